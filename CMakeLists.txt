@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.22)
+project(tenonrt VERSION 0.1.0 DESCRIPTION "An ONNX inference runtime whose graph is open" LANGUAGES C)
+
+option(TENONRT_TESTS "Build the C tests, which need cmocka" OFF)
+option(TENONRT_WERROR "Treat warnings as errors" OFF)
+set(TENONRT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+string(REPLACE "-O3" "-O2" CMAKE_C_FLAGS_RELEASE "${CMAKE_C_FLAGS_RELEASE}")
+
+if(TENONRT_SANITIZE)
+  add_compile_options(-fsanitize=${TENONRT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${TENONRT_SANITIZE})
+endif()
+
+# For code of our own, as opposed to what Cython writes.
+add_library(tenonrt_warnings INTERFACE)
+target_compile_options(tenonrt_warnings INTERFACE
+  -Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes
+  -Wno-missing-field-initializers -Wno-unused-parameter $<$<BOOL:${TENONRT_WERROR}>:-Werror>)
+
+include(GNUInstallDirs)
+include(cmake/library.cmake)
+include(cmake/program.cmake OPTIONAL)
+include(cmake/python.cmake OPTIONAL)
+include(cmake/install.cmake OPTIONAL)
+
+if(TENONRT_TESTS)
+  enable_testing()
+  add_subdirectory(tests/c)
+endif()

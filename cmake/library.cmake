@@ -1,0 +1,50 @@
+# libtenonrt, and the same objects as a static library through which the tests reach its internals.
+
+find_package(Threads REQUIRED)
+
+add_library(tenonrt_internal INTERFACE)
+target_include_directories(tenonrt_internal INTERFACE include src)
+target_compile_definitions(tenonrt_internal INTERFACE _GNU_SOURCE)
+# Contraction would make a result depend on which loop the compiler put an element in.
+target_compile_options(tenonrt_internal INTERFACE -ffp-contract=off -fno-math-errno)
+target_link_libraries(tenonrt_internal INTERFACE tenonrt_warnings Threads::Threads m)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+file(GLOB_RECURSE vector_sources CONFIGURE_DEPENDS src/kernels/vector/*.c)
+list(FILTER sources EXCLUDE REGEX "/src/kernels/vector/")
+
+add_library(tenonrt_objects OBJECT ${sources})
+target_link_libraries(tenonrt_objects PRIVATE tenonrt_internal)
+set_source_files_properties(src/api/version.c PROPERTIES
+  COMPILE_DEFINITIONS TN_VERSION="${PROJECT_VERSION}")
+set(objects $<TARGET_OBJECTS:tenonrt_objects>)
+
+macro(add_instruction_set name)
+  if(vector_sources)
+    add_library(tenonrt_${name} OBJECT ${vector_sources})
+    string(TOUPPER ${name} upper)
+    target_compile_definitions(tenonrt_${name} PRIVATE TN_BUILD_${upper})
+    target_compile_options(tenonrt_${name} PRIVATE ${ARGN})
+    target_link_libraries(tenonrt_${name} PRIVATE tenonrt_internal)
+    list(APPEND objects $<TARGET_OBJECTS:tenonrt_${name}>)
+  endif()
+endmacro()
+
+add_instruction_set(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  add_instruction_set(avx2 -mavx2 -mfma -mf16c)
+  add_instruction_set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  add_instruction_set(neon)
+endif()
+
+add_library(tenonrt SHARED ${objects})
+add_library(tenonrt::tenonrt ALIAS tenonrt)
+target_include_directories(tenonrt PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(tenonrt PRIVATE Threads::Threads m)
+# The pool's workers outlive any call, so their code must stay mapped.
+target_link_options(tenonrt PRIVATE LINKER:-z,nodelete)
+
+add_library(tenonrt_static STATIC EXCLUDE_FROM_ALL ${objects})
+target_link_libraries(tenonrt_static INTERFACE tenonrt_internal)

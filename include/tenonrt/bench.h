@@ -1,0 +1,57 @@
+/* Timing a finalized graph. */
+#ifndef TENONRT_BENCH_H
+#define TENONRT_BENCH_H
+
+#include "tenonrt/run.h"
+
+/* Random floats are uniform in [0, 1); random integers and booleans are 0 or 1, so that they index
+ * safely. */
+typedef enum tn_fill { TN_FILL_RANDOM, TN_FILL_ZEROS, TN_FILL_ONES } tn_fill;
+
+typedef struct tn_bench_options {
+  size_t struct_size;
+  size_t warmup;     /* Untimed runs. Without options, 3. */
+  size_t iterations; /* Timed runs, at least 1. Without options, 20. */
+  tn_fill fill;
+  uint64_t seed;
+  bool profile; /* Time each step too, in further runs that the statistics leave out. */
+
+  /* What to run on: `feeds`, as tn_graph_run takes them; else inputs synthesized at `shapes`; else
+   * at the shapes of the sample inputs; else at the inputs' own dims, which must be fixed. */
+  tn_data *const *feeds;
+  const char *const *feed_names;
+  size_t feed_count;
+  const tn_input_shape *shapes;
+  size_t shape_count;
+} tn_bench_options;
+
+/* Made by the library, which may add fields at the end. */
+typedef struct tn_bench_statistics {
+  size_t iterations;
+  double min_ms, mean_ms, p50_ms, p90_ms, p99_ms, max_ms;
+  double throughput_items_per_s; /* The first input's leading dim over the mean time. */
+} tn_bench_statistics;
+
+/* Likewise. The time of an operator with subgraphs includes theirs. */
+typedef struct tn_step_time {
+  const char *name;
+  const char *op_type;
+  double mean_ms;
+} tn_step_time;
+
+typedef struct tn_bench_report tn_bench_report;
+
+TN_API tn_error *tn_graph_bench(tn_graph *graph, const tn_bench_options *options,
+                                tn_bench_report **out);
+TN_API void tn_bench_report_release(tn_bench_report *report);
+
+TN_API const tn_bench_statistics *tn_bench_report_statistics(const tn_bench_report *report);
+
+/* The statistics as a header and a row. */
+TN_API const char *tn_bench_report_csv(const tn_bench_report *report);
+
+/* The profile, in the order of execution; empty unless it was asked for. NULL out of range. */
+TN_API size_t tn_bench_report_step_count(const tn_bench_report *report);
+TN_API const tn_step_time *tn_bench_report_step(const tn_bench_report *report, size_t index);
+
+#endif

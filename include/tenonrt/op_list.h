@@ -1,0 +1,16 @@
+/* Every operator, as TN_OPERATOR(CODE, Name, function_name). The enum, the operator table and the
+ * bindings follow from this list, which has no include guard. A line's position is its tn_op_code,
+ * so new lines go at the end. */
+
+TN_OPERATOR(INPUT, Input, input)
+TN_OPERATOR(CUSTOM, Custom, custom)
+
+/* Control flow. */
+
+/* Elementwise. */
+
+/* Reductions and normalization. */
+
+/* Shapes and data movement. */
+
+/* Products and windows. */

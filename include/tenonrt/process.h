@@ -1,0 +1,23 @@
+/* What is set once for the process, or for a thread. */
+#ifndef TENONRT_PROCESS_H
+#define TENONRT_PROCESS_H
+
+#include "tenonrt/error.h"
+
+TN_API const char *tn_version(void);
+
+/* The kernels in use: "portable", "avx2", "avx512" or "neon". It is the best set that the CPU has,
+ * capped by the environment's TENONRT_ISA. */
+TN_API const char *tn_cpu_isa(void);
+
+/* How many threads a run may use, the caller's included: 1 to 1024. The default is
+ * TENONRT_NUM_THREADS, else the cores that the process's affinity and cgroup quota allow. */
+TN_API tn_error *tn_set_num_threads(int count);
+TN_API int tn_get_num_threads(void);
+
+/* Long calls on this thread ask `check` about ten times a second, and end with the error that it
+ * returns, if any. It replaces the thread's earlier check; NULL removes it. */
+typedef tn_error *tn_interrupt_check(void *user);
+TN_API void tn_watch_interrupts(tn_interrupt_check *check, void *user, tn_destructor *destroy);
+
+#endif

@@ -1,0 +1,62 @@
+/* Finalizing and running a graph. */
+#ifndef TENONRT_RUN_H
+#define TENONRT_RUN_H
+
+#include "tenonrt/graph.h"
+
+/* A precision is a permission: a kernel may always be more exact than it asks. */
+typedef enum tn_precision {
+  TN_PRECISION_HIGH,    /* Large products may have a relative error of about 1e-5. */
+  TN_PRECISION_HIGHEST, /* IEEE float32 throughout. */
+  TN_PRECISION_BF16,    /* Products may round their operands to bfloat16. */
+} tn_precision;
+
+/* Reads "high", "highest" or "bf16". */
+TN_API tn_error *tn_precision_parse(const char *name, tn_precision *out);
+
+typedef struct tn_finalize_options {
+  size_t struct_size;
+  tn_precision precision;
+  int threads; /* A cap on the threads of this graph's runs; 0 for none. */
+} tn_finalize_options;
+
+/* Packs the weights and fixes the plan. The graph then refuses edits, no longer depends on its
+ * file, and may be run from many threads at once. A second call does nothing, or with another
+ * precision is refused. */
+TN_API tn_error *tn_graph_finalize(tn_graph *graph, const tn_finalize_options *options);
+
+/* Names, in one TN_UNIMPLEMENTED error, every operator that finalizing would refuse. */
+TN_API tn_error *tn_graph_check_runnable(tn_graph *graph);
+
+typedef struct tn_run_options {
+  size_t struct_size;
+  /* One name per feed. Feeds by name come in any order, and may leave out overridable inputs. */
+  const char *const *input_names;
+  /* Tensors that receive the outputs so named. They are written only if the run succeeds. */
+  const char *const *bound_names;
+  tn_tensor *const *bound_tensors;
+  size_t bound_count;
+} tn_run_options;
+
+/* Computes the graph's outputs, in order; `output_count` must be their number. A feed of another
+ * dtype is refused, not converted. A result shares memory with nothing, unless it is bound. A graph
+ * that is not finalized runs too, planned anew each time. */
+TN_API tn_error *tn_graph_run(tn_graph *graph, tn_data *const *feeds, size_t feed_count,
+                              tn_data **outputs, size_t output_count,
+                              const tn_run_options *options);
+
+/* The input's spec, with the ranges that the graph admits: those declared, narrowed by the window
+ * of any convolution or pooling that reads the input. */
+TN_API tn_error *tn_graph_shape_domain(tn_graph *graph, size_t input, tn_spec **out);
+
+typedef struct tn_input_shape {
+  const char *name; /* NULL for the input at this entry's position. */
+  int rank;
+  const int64_t *dims;
+} tn_input_shape;
+
+/* Refuses shapes that are outside their domains, or that disagree on a named dim. */
+TN_API tn_error *tn_graph_validate_shapes(tn_graph *graph, const tn_input_shape *shapes,
+                                          size_t count);
+
+#endif

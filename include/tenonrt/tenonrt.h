@@ -1,0 +1,13 @@
+/* TenonRT, an ONNX inference runtime whose graph is open. common.h has the rules of the interface.
+ */
+#ifndef TENONRT_TENONRT_H
+#define TENONRT_TENONRT_H
+
+#include "tenonrt/bench.h"
+#include "tenonrt/graph.h"
+#include "tenonrt/model.h"
+#include "tenonrt/optimize.h"
+#include "tenonrt/process.h"
+#include "tenonrt/run.h"
+
+#endif

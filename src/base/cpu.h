@@ -1,0 +1,26 @@
+/* What the machine offers. */
+#ifndef TN_BASE_CPU_H
+#define TN_BASE_CPU_H
+
+#include "base/macros.h"
+
+typedef enum tn_isa {
+  TN_ISA_PORTABLE,
+  TN_ISA_NEON,
+  TN_ISA_AVX2,
+  TN_ISA_AVX512,
+  TN_ISA_COUNT
+} tn_isa;
+
+const char *tn_isa_name(tn_isa isa);
+bool tn_cpu_has(tn_isa isa);
+
+/* The best set that the CPU has, capped by TENONRT_ISA. */
+tn_isa tn_active_isa(void);
+
+/* The physical cores in this process's affinity mask, held to its cgroup's quota. */
+int tn_usable_cores(void);
+
+uint64_t tn_nanoseconds(void);
+
+#endif

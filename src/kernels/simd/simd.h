@@ -1,0 +1,45 @@
+/* Vectors of float32 for the instruction set that this file is being compiled for.
+ *
+ * Each <set>.h gives TN_LANES, TN_REGISTERS, the types tn_vf32 and tn_vmask, and the same
+ * functions; portable.h documents them. The operators + - * / work on vectors, and are never
+ * contracted. */
+#ifndef TN_KERNELS_SIMD_SIMD_H
+#define TN_KERNELS_SIMD_SIMD_H
+
+#include <string.h>
+
+#include "kernels/dispatch.h"
+
+#if defined(TN_BUILD_AVX512)
+#include "kernels/simd/avx512.h"
+#elif defined(TN_BUILD_AVX2)
+#include "kernels/simd/avx2.h"
+#elif defined(TN_BUILD_NEON)
+#include "kernels/simd/neon.h"
+#else
+#include "kernels/simd/portable.h"
+#endif
+
+/* A cast between tn_vf32 and these keeps the bits. */
+typedef int32_t tn_vi32 __attribute__((vector_size(sizeof(tn_vf32))));
+typedef uint32_t tn_vu32 __attribute__((vector_size(sizeof(tn_vf32))));
+
+/* For reading weights where they lie in a file. */
+typedef float tn_unaligned_f32 __attribute__((aligned(1), may_alias));
+
+#define TN_UNROLL _Pragma("GCC unroll 32")
+
+static TN_ALWAYS_INLINE tn_vf32 tn_vzero(void) { return tn_vsplat(0); }
+
+static TN_ALWAYS_INLINE tn_vf32 tn_vload(const void *source) {
+  tn_vf32 vector;
+  memcpy(&vector, source, sizeof vector);
+  return vector;
+}
+
+static TN_ALWAYS_INLINE void tn_vstore(float *target, tn_vf32 vector) {
+  typedef float unaligned __attribute__((vector_size(sizeof vector), aligned(sizeof(float))));
+  *(unaligned *)target = vector;
+}
+
+#endif

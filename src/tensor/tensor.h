@@ -1,0 +1,76 @@
+/* Counted storage, and the tensors that point into it. */
+#ifndef TN_TENSOR_TENSOR_H
+#define TN_TENSOR_TENSOR_H
+
+#include "base/arena.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "tenonrt/tensor.h"
+#include "tensor/backend.h"
+#include "tensor/dtype.h"
+
+typedef struct tn_storage {
+  tn_references references;
+  void *data; /* NULL on a device, whose buffer is `owner`. */
+  size_t size;
+  const tn_backend *backend;
+  tn_mapping *mapping; /* If the bytes are a file's. */
+  void *owner;
+  tn_destructor *destroy;
+} tn_storage;
+
+/* Its bytes are not cleared. */
+tn_error *tn_storage_new(const tn_backend *backend, size_t size, tn_storage **out);
+tn_error *tn_storage_map(const char *path, tn_storage **out);
+tn_storage *tn_storage_retain(tn_storage *storage);
+void tn_storage_release(tn_storage *storage);
+
+struct tn_tensor {
+  tn_references references;
+  tn_type_kind kind;
+  tn_dtype dtype;
+  int rank;
+  bool read_only;
+  size_t count; /* Of elements, or of `items`. */
+  size_t size;  /* In bytes. */
+  void *data;   /* Unaligned only if it is a view of a model's bytes. */
+  tn_storage *storage;
+  tn_data **items; /* A sequence's; or a map's keys and values. */
+  int64_t dims[];
+};
+
+/* The elements and bytes of a shape. Refuses a bad dtype, rank or dim, and with
+ * TN_RESOURCE_EXHAUSTED a size that no memory could hold. */
+tn_error *tn_measure(tn_dtype dtype, int rank, const int64_t *dims, size_t *count, size_t *size);
+
+/* Its elements are not cleared. The elements of a string tensor made so point at characters that it
+ * does not own, until tn_tensor_copy gathers them. */
+tn_error *tn_tensor_allocate(tn_dtype dtype, int rank, const int64_t *dims, tn_tensor **out);
+tn_error *tn_tensor_allocate_on(const tn_backend *backend, tn_dtype dtype, int rank,
+                                const int64_t *dims, tn_tensor **out);
+
+/* A read-only tensor over part of a CPU storage. Refuses one that would reach past its end. */
+tn_error *tn_tensor_view(tn_storage *storage, size_t offset, tn_dtype dtype, int rank,
+                         const int64_t *dims, tn_tensor **out);
+
+/* The tensor itself if it is on that backend, else a copy there. */
+tn_error *tn_tensor_move(tn_tensor *tensor, const tn_backend *backend, tn_tensor **out);
+
+/* Call before reading a tensor that may point into a file: see tn_mapping_check. */
+tn_error *tn_tensor_check_source(const tn_tensor *tensor);
+
+/* Says that a tensor's bytes will not be read again soon, in case they are a file's. */
+void tn_tensor_evict(const tn_tensor *tensor);
+
+bool tn_tensor_is_aligned(const tn_tensor *tensor);
+
+/* An element of a CPU tensor of integers or booleans. */
+int64_t tn_read_integer(tn_dtype dtype, const void *data, size_t index);
+
+/* Hands a reference to the arena, which releases it. */
+tn_error *tn_arena_keep_tensor(tn_arena *arena, tn_data *data);
+
+/* "float32[2, 3]", "a sequence", "nothing". */
+tn_label tn_show_data(const tn_data *data);
+
+#endif

@@ -1,0 +1,24 @@
+# Each test_*.c is a program. Those under kernels/ are linked into one, the differential test.
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+function(add_c_test name)
+  add_executable(${name} ${ARGN})
+  target_include_directories(${name} PRIVATE .)
+  target_link_libraries(${name} PRIVATE tenonrt_static PkgConfig::cmocka)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT
+    "ASAN_OPTIONS=allocator_may_return_null=1;TSAN_OPTIONS=allocator_may_return_null=1:die_after_fork=0")
+endfunction()
+
+file(GLOB tests CONFIGURE_DEPENDS test_*.c)
+foreach(source ${tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_c_test(${name} ${source})
+endforeach()
+
+file(GLOB kernel_tests CONFIGURE_DEPENDS kernels/*.c)
+if(kernel_tests)
+  add_c_test(test_kernels ${kernel_tests})
+endif()
