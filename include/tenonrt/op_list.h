@@ -14,3 +14,9 @@ TN_OPERATOR(CUSTOM, Custom, custom)
 /* Shapes and data movement. */
 
 /* Products and windows. */
+TN_OPERATOR(MATMUL, MatMul, matmul)
+TN_OPERATOR(GEMM, Gemm, gemm)
+TN_OPERATOR(CONV, Conv, conv)
+TN_OPERATOR(MAX_POOL, MaxPool, max_pool)
+TN_OPERATOR(AVERAGE_POOL, AveragePool, average_pool)
+TN_OPERATOR(LP_POOL, LpPool, lp_pool)

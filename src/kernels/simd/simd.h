@@ -45,4 +45,17 @@ static TN_ALWAYS_INLINE void tn_vstore(float *target, tn_vf32 vector) {
   *(unaligned *)target = vector;
 }
 
+/* Like tn_vload_first and tn_vstore_first, for a count that is often TN_LANES or more. */
+static TN_ALWAYS_INLINE tn_vf32 tn_vload_up_to(const void *source, size_t count) {
+  return count >= TN_LANES ? tn_vload(source) : tn_vload_first(source, count);
+}
+
+static TN_ALWAYS_INLINE void tn_vstore_up_to(float *target, tn_vf32 vector, size_t count) {
+  if (count >= TN_LANES) {
+    tn_vstore(target, vector);
+  } else {
+    tn_vstore_first(target, vector, count);
+  }
+}
+
 #endif

@@ -1,0 +1,113 @@
+/* Conv. */
+#include <inttypes.h>
+
+#include "ops/linear/multiply.h"
+#include "ops/window/channelwise.h"
+#include "ops/window/dense.h"
+
+typedef struct conv_attributes {
+  int64_t group;
+  tn_window_attributes window;
+} conv_attributes;
+
+static const tn_field fields[] = {
+    {TN_FIELD(conv_attributes, group), .integer = 1},
+    {TN_NAMED_FIELD("kernel_shape", conv_attributes, window.kernel_shape)},
+    TN_WINDOW_FIELDS(conv_attributes),
+    {0},
+};
+
+static tn_dim dim_of(const tn_type *type, int axis) {
+  return type && tn_has_rank(type) ? type->dims[axis] : tn_dim_unknown();
+}
+
+static tn_error *infer_channels(const tn_infer *context, int64_t group, tn_dim *out) {
+  const tn_type *weights = context->inputs[1];
+  tn_dim channels = dim_of(context->inputs[0], 1), each = dim_of(weights, 1);
+  tn_dim filters = dim_of(weights, 0), biases = dim_of(tn_infer_input(context, 2), 0);
+  TN_REQUIRE(group >= 1, "group is %" PRId64 ", but must be at least 1", group);
+  TN_REQUIRE(
+      !tn_dim_is_fixed(channels) || (channels.constant % group == 0 &&
+                                     !tn_dim_differ(each, tn_dim_of(channels.constant / group))),
+      "the input has %s channels, but the weights take %s in each of %" PRId64 " groups",
+      tn_show_dim(channels).text, tn_show_dim(each).text, group);
+  TN_REQUIRE(tn_dim_unify(filters, biases, out), "the bias has %s values for %s output channels",
+             tn_show_dim(biases).text, tn_show_dim(filters).text);
+  TN_REQUIRE(!tn_dim_is_fixed(*out) || out->constant % group == 0,
+             "%" PRId64 " output channels do not divide into %" PRId64 " groups", out->constant,
+             group);
+  return NULL;
+}
+
+static tn_error *infer(tn_infer *context) {
+  const conv_attributes *attributes = context->attributes;
+  tn_dtype dtype;
+  tn_shape shape;
+  TN_TRY(tn_infer_common_dtype(context, 0, context->input_count, TN_FLOATS, &dtype));
+  TN_TRY(tn_infer_rank(context, 2, 1, 1));
+  TN_TRY(tn_infer_window(context, &attributes->window, context->inputs[1], &shape));
+  TN_TRY(infer_channels(context, attributes->group, &shape.dims[1]));
+  return tn_infer_output(context, 0, dtype, &shape);
+}
+
+static tn_dim cost(const tn_infer *context) {
+  const tn_type *weights = context->inputs[1];
+  if (!tn_has_rank(weights)) {
+    return tn_dim_unknown();
+  }
+  return tn_multiplication_cost(context, tn_dim_product(weights->dims + 1, weights->rank - 1));
+}
+
+/* It follows from the weights alone, which are packed once for all shapes. With many filters for
+ * each channel, the product is the faster. */
+static bool is_depthwise(const conv_attributes *attributes, const tn_operand *weights) {
+  return weights->dtype == TN_FLOAT32 && attributes->group > 1 && weights->dims[1] == 1 &&
+         weights->dims[0] / attributes->group < TN_MOST_LANES;
+}
+
+static tn_panels filters_of(const conv_attributes *attributes, const tn_operand *weights,
+                            tn_isa isa) {
+  size_t filters = (size_t)weights->dims[0], depth = weights->count / filters;
+  if (is_depthwise(attributes, weights)) {
+    return tn_panels_of(isa, 1, depth, filters, true, tn_window_kernels_for(isa)->lanes);
+  }
+  size_t groups = (size_t)attributes->group;
+  return tn_panels_of(isa, groups, depth, filters / groups, true, 0);
+}
+
+static tn_error *pack(tn_pack *context) {
+  const tn_operand *weights = context->constants[1];
+  if (!weights || weights->dtype != TN_FLOAT32 || weights->count == 0) {
+    return NULL;
+  }
+  tn_panels filters = filters_of(context->attributes, weights, context->target.isa);
+  tn_packing packing = tn_panels_packing(&filters);
+  return tn_pack_input(context, 1, &packing);
+}
+
+static tn_error *bind_wide(tn_bind *context) {
+  const conv_attributes *attributes = context->attributes;
+  const tn_operand *weights = context->inputs[1];
+  const tn_window *window;
+  TN_TRY(tn_bind_window(context, &attributes->window, weights->dims + 2, &window));
+  tn_panels filters = filters_of(attributes, weights, context->target.isa);
+  if (weights->dtype == TN_FLOAT32 && weights->count > 0) {
+    tn_packing packing = tn_panels_packing(&filters);
+    TN_TRY(tn_bind_packed(context, 1, &packing));
+  }
+  return is_depthwise(attributes, weights)
+             ? tn_bind_channelwise(context, window, TN_SLIDE_CONVOLVE, NULL)
+             : tn_bind_dense_convolution(context, window, &filters);
+}
+
+static tn_error *bind(tn_bind *context) { return tn_bind_widened(context, bind_wide); }
+
+const tn_op tn_op_conv = {
+    .name = "Conv",
+    .inputs = {2, 3},
+    .fields = fields,
+    .infer = infer,
+    .pack = pack,
+    .bind = bind,
+    .cost = cost,
+};
