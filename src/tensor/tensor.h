@@ -21,6 +21,10 @@ typedef struct tn_storage {
 
 /* Its bytes are not cleared. */
 tn_error *tn_storage_new(const tn_backend *backend, size_t size, tn_storage **out);
+
+/* Someone else's bytes. It takes over `owner`, also when it fails. */
+tn_error *tn_storage_adopt(void *data, size_t size, void *owner, tn_destructor *destroy,
+                           tn_storage **out);
 tn_error *tn_storage_map(const char *path, tn_storage **out);
 tn_storage *tn_storage_retain(tn_storage *storage);
 void tn_storage_release(tn_storage *storage);
@@ -39,6 +43,13 @@ struct tn_tensor {
   int64_t dims[];
 };
 
+static inline const tn_backend *tn_tensor_backend(const tn_data *data) {
+  return data->storage ? data->storage->backend : NULL;
+}
+
+/* The last line of a function that makes data: hands it out, or releases it after an error. */
+tn_error *tn_finish_tensor(tn_error *error, tn_data *made, tn_data **out);
+
 /* The elements and bytes of a shape. Refuses a bad dtype, rank or dim, and with
  * TN_RESOURCE_EXHAUSTED a size that no memory could hold. */
 tn_error *tn_measure(tn_dtype dtype, int rank, const int64_t *dims, size_t *count, size_t *size);
@@ -56,13 +67,20 @@ tn_error *tn_tensor_view(tn_storage *storage, size_t offset, tn_dtype dtype, int
 /* The tensor itself if it is on that backend, else a copy there. */
 tn_error *tn_tensor_move(tn_tensor *tensor, const tn_backend *backend, tn_tensor **out);
 
+/* tn_tensor_copy, for a sequence or a map. */
+tn_error *tn_container_copy(const tn_data *container, tn_data **out);
+
 /* Call before reading a tensor that may point into a file: see tn_mapping_check. */
 tn_error *tn_tensor_check_source(const tn_tensor *tensor);
 
 /* Says that a tensor's bytes will not be read again soon, in case they are a file's. */
 void tn_tensor_evict(const tn_tensor *tensor);
 
+bool tn_tensor_has_shape(const tn_tensor *tensor, tn_dtype dtype, int rank, const int64_t *dims);
 bool tn_tensor_is_aligned(const tn_tensor *tensor);
+
+/* Whether it is aligned and keeps alive nothing but its own bytes: no file, no larger buffer. */
+bool tn_tensor_is_self_contained(const tn_tensor *tensor);
 
 /* An element of a CPU tensor of integers or booleans. */
 int64_t tn_read_integer(tn_dtype dtype, const void *data, size_t index);

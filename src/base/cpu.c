@@ -1,0 +1,122 @@
+#include "base/cpu.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "tenonrt/process.h"
+
+const char *tn_isa_name(tn_isa isa) {
+  static const char *const names[TN_ISA_COUNT] = {"portable", "neon", "avx2", "avx512"};
+  return names[isa];
+}
+
+bool tn_cpu_has(tn_isa isa) {
+#if defined(__x86_64__)
+  __builtin_cpu_init();
+  bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+  return isa == TN_ISA_PORTABLE ||
+         (avx2 && (isa == TN_ISA_AVX2 || (isa == TN_ISA_AVX512 && avx512)));
+#elif defined(__aarch64__)
+  return isa == TN_ISA_PORTABLE || isa == TN_ISA_NEON;
+#else
+  return isa == TN_ISA_PORTABLE;
+#endif
+}
+
+static tn_isa active_isa;
+
+/* A name that is no set of ours caps nothing. */
+static void choose_isa(void) {
+  const char *cap = getenv("TENONRT_ISA");
+  for (tn_isa isa = TN_ISA_PORTABLE; isa < TN_ISA_COUNT; isa++) {
+    active_isa = tn_cpu_has(isa) ? isa : active_isa;
+    if (cap && !strcasecmp(cap, tn_isa_name(isa))) {
+      break;
+    }
+  }
+}
+
+tn_isa tn_active_isa(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, choose_isa);
+  return active_isa;
+}
+
+const char *tn_cpu_isa(void) { return tn_isa_name(tn_active_isa()); }
+
+/* The start of one of the kernel's files, or "" if it cannot be read. */
+static TN_PRINTF(3, 4) char *read_setting(char *text, size_t size, const char *format, ...) {
+  char path[PATH_MAX];
+  va_list list;
+  va_start(list, format);
+  (void)vsnprintf(path, sizeof path, format, list);
+  va_end(list);
+  FILE *file = fopen(path, "re");
+  text[file ? fread(text, 1, size - 1, file) : 0] = '\0';
+  if (file) {
+    (void)fclose(file);
+  }
+  return text;
+}
+
+static long cores_of_quota(const char *quota_text, const char *period_text) {
+  long quota = strtol(quota_text, NULL, 10), period = strtol(period_text, NULL, 10);
+  return quota > 0 && period > 0 ? (quota - 1) / period + 1 : LONG_MAX;
+}
+
+static long cgroup_cores(void) {
+  char quota[64], period[64], groups[2048];
+  read_setting(quota, sizeof quota, "/sys/fs/cgroup/cpu/cpu.cfs_quota_us");
+  read_setting(period, sizeof period, "/sys/fs/cgroup/cpu/cpu.cfs_period_us");
+  long cores = cores_of_quota(quota, period);
+
+  /* In the second version of cgroups, the quota of any ancestor binds too. */
+  char *line = strstr(read_setting(groups, sizeof groups, "/proc/self/cgroup"), "0::/");
+  char *group = line ? line + 3 : NULL;
+  for (char *end = group ? group + strcspn(group, "\n") : NULL; end; end = strrchr(group, '/')) {
+    *end = '\0';
+    read_setting(quota, sizeof quota, "/sys/fs/cgroup%s/cpu.max", group);
+    long allowed = cores_of_quota(quota, quota + strcspn(quota, " "));
+    cores = TN_MIN(cores, allowed);
+  }
+  return cores;
+}
+
+/* Two hardware threads of one core share its arithmetic, so they count once. */
+static long physical_cores(void) {
+  cpu_set_t allowed, cores;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) {
+    return sysconf(_SC_NPROCESSORS_ONLN);
+  }
+  CPU_ZERO(&cores);
+  for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+    if (CPU_ISSET(cpu, &allowed)) {
+      char siblings[64];
+      read_setting(siblings, sizeof siblings,
+                   "/sys/devices/system/cpu/cpu%zu/topology/thread_siblings_list", cpu);
+      CPU_SET(*siblings ? strtoul(siblings, NULL, 10) : cpu, &cores);
+    }
+  }
+  return CPU_COUNT(&cores);
+}
+
+int tn_usable_cores(void) {
+  long physical = physical_cores(), quota = cgroup_cores();
+  return (int)TN_MAX(1, TN_MIN(physical, quota));
+}
+
+uint64_t tn_nanoseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}

@@ -1,0 +1,89 @@
+#include "base/table.h"
+
+#include <string.h>
+
+typedef struct tn_bucket {
+  uint64_t hash;
+  tn_entry *entry;
+} bucket;
+
+static uint64_t mix(uint64_t state, uint64_t word) {
+  state = (state ^ word) * 0x9E3779B97F4A7C15U;
+  return state ^ (state >> 32);
+}
+
+uint64_t tn_hash(const void *data, size_t size) {
+  const uint8_t *bytes = data;
+  uint64_t state = mix(0, size), word = 0;
+  for (; size >= sizeof word; bytes += sizeof word, size -= sizeof word) {
+    memcpy(&word, bytes, sizeof word);
+    state = mix(state, word);
+  }
+  word = 0;
+  for (size_t i = 0; i < size; i++) {
+    word = word << 8 | bytes[i];
+  }
+  return mix(mix(state, word), 0);
+}
+
+/* The bucket of the key, or the empty one where it would go. */
+static bucket *probe(const tn_table *table, uint64_t hash, const void *key, size_t size) {
+  for (size_t at = hash;; at++) {
+    bucket *found = &table->buckets[at & (table->capacity - 1)];
+    const tn_entry *entry = found->entry;
+    if (!entry ||
+        (found->hash == hash && entry->size == size && (!size || !memcmp(entry->key, key, size)))) {
+      return found;
+    }
+  }
+}
+
+static bool grow(tn_table *table, tn_arena *arena) {
+  tn_table grown = {.count = table->count, .capacity = TN_MAX(8, 2 * table->capacity)};
+  grown.buckets = TN_ARENA_ARRAY(arena, bucket, grown.capacity);
+  if (!grown.buckets) {
+    return false;
+  }
+  for (size_t i = 0; i < table->capacity; i++) {
+    bucket old = table->buckets[i];
+    if (old.entry) {
+      *probe(&grown, old.hash, old.entry->key, old.entry->size) = old;
+    }
+  }
+  *table = grown;
+  return true;
+}
+
+void *tn_table_find(const tn_table *table, const void *key, size_t size) {
+  const tn_entry *entry = table->count ? probe(table, tn_hash(key, size), key, size)->entry : NULL;
+  return entry ? entry->value : NULL;
+}
+
+tn_entry *tn_table_enter(tn_table *table, tn_arena *arena, const void *key, size_t size) {
+  if (table->count * 4 >= table->capacity * 3 && !grow(table, arena)) {
+    return NULL;
+  }
+  uint64_t hash = tn_hash(key, size);
+  bucket *found = probe(table, hash, key, size);
+  if (!found->entry) {
+    tn_entry *entry = tn_arena_allocate(arena, tn_size_add(sizeof(tn_entry) + 1, size));
+    if (!entry) {
+      return NULL;
+    }
+    entry->size = size;
+    if (size) {
+      memcpy(entry->key, key, size);
+    }
+    *found = (bucket){hash, entry};
+    table->count++;
+  }
+  return found->entry;
+}
+
+void *tn_table_find_name(const tn_table *table, const char *name) {
+  return tn_table_find(table, name, strlen(name));
+}
+
+tn_entry *tn_table_enter_name(tn_table *table, tn_arena *arena, const char *name) {
+  return tn_table_enter(table, arena, name, strlen(name));
+}

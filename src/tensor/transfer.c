@@ -1,0 +1,58 @@
+/* Copying tensors, on a device or between two. */
+#include "tensor/tensor.h"
+
+static tn_error *download(const tn_tensor *tensor, tn_tensor **out) {
+  tn_tensor *copy;
+  TN_TRY(tn_tensor_allocate(tensor->dtype, tensor->rank, tensor->dims, &copy));
+  tn_error *error =
+      tensor->storage->backend->download(copy->data, tensor->storage->owner, copy->size);
+  return tn_finish_tensor(error, copy, out);
+}
+
+static tn_error *upload(const tn_tensor *tensor, const tn_backend *backend, tn_tensor **out) {
+  if (tensor->kind != TN_TYPE_TENSOR || tensor->dtype == TN_STRING) {
+    return tn_unsupported("%s can only be on the CPU", tn_show_data(tensor).text);
+  }
+  TN_TRY(tn_tensor_check_source(tensor));
+  tn_tensor *copy;
+  TN_TRY(tn_tensor_allocate_on(backend, tensor->dtype, tensor->rank, tensor->dims, &copy));
+  return tn_finish_tensor(backend->upload(copy->storage->owner, tensor->data, copy->size), copy,
+                          out);
+}
+
+static tn_error *through_host(const tn_tensor *tensor, const tn_backend *backend, tn_tensor **out) {
+  tn_tensor *host = NULL;
+  TN_TRY(download(tensor, &host));
+  tn_error *error = upload(host, backend, out);
+  tn_tensor_release(host);
+  return error;
+}
+
+tn_error *tn_tensor_copy(const tn_data *data, tn_data **out) {
+  if (data->kind != TN_TYPE_TENSOR) {
+    return tn_container_copy(data, out);
+  }
+  if (data->storage->backend) {
+    return through_host(data, data->storage->backend, out);
+  }
+  TN_TRY(tn_tensor_check_source(data));
+  return tn_tensor_new(data->dtype, data->rank, data->dims, data->data, out);
+}
+
+tn_error *tn_tensor_move(tn_tensor *tensor, const tn_backend *backend, tn_tensor **out) {
+  const tn_backend *source = tn_tensor_backend(tensor);
+  if (source == backend) {
+    *out = tn_tensor_retain(tensor);
+    return NULL;
+  }
+  if (!source) {
+    return upload(tensor, backend, out);
+  }
+  return backend ? through_host(tensor, backend, out) : download(tensor, out);
+}
+
+tn_error *tn_tensor_to(tn_tensor *tensor, tn_device device, tn_tensor **out) {
+  const tn_backend *backend;
+  TN_TRY(tn_context(tn_backend_find(device, &backend), "to"));
+  return tn_context(tn_tensor_move(tensor, backend, out), "to");
+}

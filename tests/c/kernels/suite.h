@@ -1,0 +1,34 @@
+/* What the families of the differential kernel test share. */
+#ifndef TN_TESTS_KERNELS_SUITE_H
+#define TN_TESTS_KERNELS_SUITE_H
+
+#include "base/cpu.h"
+#include "check.h"
+
+typedef int kernel_suite(void);
+void register_kernel_suite(kernel_suite *suite);
+
+/* `KERNEL_SUITE(softmax) { ...; return cmocka_run_group_tests(tests, NULL, NULL); }` */
+#define KERNEL_SUITE(family)                                         \
+  static int run_##family##_tests(void);                             \
+  __attribute__((constructor)) static void register_##family(void) { \
+    register_kernel_suite(run_##family##_tests);                     \
+  }                                                                  \
+  static int run_##family##_tests(void)
+
+/* The first set from `isa` on that this CPU has, or TN_ISA_COUNT. */
+tn_isa available_isa(tn_isa isa);
+
+#define FOR_EACH_ISA(isa) \
+  for (tn_isa isa = TN_ISA_PORTABLE; (isa) < TN_ISA_COUNT; (isa) = available_isa((isa) + 1))
+
+/* Memory that ends where an unmapped page begins, so that even a masked or assembly access past it
+ * faults. It is filled with a NaN pattern. */
+void *guarded_allocate(size_t size);
+void guarded_free(void *memory, size_t size);
+
+/* Seeded, so that a failure repeats. */
+uint32_t random_bits(void);
+float random_between(float low, float high);
+
+#endif
