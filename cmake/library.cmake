@@ -37,7 +37,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   add_instruction_set(avx2 -mavx2 -mfma -mf16c)
   add_instruction_set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-  add_instruction_set(neon)
+  # GCC schedules all the loads of a tile first, and then spills its sums.
+  add_instruction_set(neon $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
 endif()
 
 add_library(tenonrt SHARED ${objects})
