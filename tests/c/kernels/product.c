@@ -1,0 +1,153 @@
+/* The product's kernels against plain loops. Small whole numbers make every sum exact. */
+#include "kernels/product.h"
+
+#include <math.h>
+
+#include "suite.h"
+
+typedef struct buffer {
+  float *data;
+  size_t count;
+} buffer;
+
+static buffer whole_numbers(size_t count) {
+  buffer made = {guarded_allocate(count * sizeof(float)), count};
+  for (size_t i = 0; i < count; i++) {
+    made.data[i] = (float)(random_bits() % 9) - 4;
+  }
+  return made;
+}
+
+static void release(buffer held) { guarded_free(held.data, held.count * sizeof(float)); }
+
+static float element(tn_matrix matrix, size_t row, size_t column) {
+  return matrix.data ? *(const float *)tn_matrix_from(matrix, row, column, sizeof(float)).data : 0;
+}
+
+static void assert_multiplies(const tn_product_kernels *kernels, const tn_product *p) {
+  kernels->multiply(p);
+  for (size_t i = 0; i < p->rows; i++) {
+    for (size_t j = 0; j < p->columns; j++) {
+      float sum = element(p->start, i, j), actual = ((float *)p->c)[i * p->c_stride + j];
+      for (size_t k = 0; k < p->depth; k++) {
+        const float *a = p->a.data;
+        float x = p->row_offsets ? a[p->row_offsets[i] + p->depth_offsets[k]] : element(p->a, i, k);
+        sum += x * element(p->b, k, j);
+      }
+      assert_true(actual == sum || (isnan(actual) && isnan(sum)));
+    }
+  }
+}
+
+/* The bits of `variant` choose the operands' layouts. */
+static void check_product(const tn_product_kernels *kernels, size_t rows, size_t depth,
+                          size_t columns, uint32_t variant) {
+  buffer a = whole_numbers(rows * depth), b = whole_numbers(depth * columns);
+  buffer start = whole_numbers(rows * columns), c = whole_numbers(rows * columns);
+  size_t width = tn_round_up(columns, kernels->lanes);
+  buffer scratch = whole_numbers(TN_MIN(depth, kernels->depth_block) * width);
+  tn_matrix starts[] = {{0}, {start.data, columns, 1}, {start.data, 0, 1}, {start.data, 1, 0}};
+  tn_product product = {
+      .rows = rows,
+      .depth = depth,
+      .columns = columns,
+      .a = variant & 4 ? (tn_matrix){a.data, 1, rows} : (tn_matrix){a.data, depth, 1},
+      .b = variant & 8 ? (tn_matrix){b.data, 1, depth} : (tn_matrix){b.data, columns, 1},
+      .start = starts[variant & 3],
+      .c = c.data,
+      .c_stride = columns,
+      .scratch = variant & 8 || width != columns ? scratch.data : NULL,
+      .streams = variant & 16,
+  };
+  if (variant & 32 && a.count > 0 && b.count > 0) {
+    a.data[random_bits() % a.count] = INFINITY;
+    b.data[random_bits() % b.count] = NAN;
+  }
+  assert_multiplies(kernels, &product);
+  release(a), release(b), release(start), release(c), release(scratch);
+}
+
+static void every_size_of_tile_multiplies(void **state) {
+  FOR_EACH_ISA(isa) {
+    const tn_product_kernels *kernels = tn_product_kernels_for(isa);
+    for (size_t rows = 1; rows <= 17; rows++) {
+      for (size_t columns = 1; columns <= kernels->panel_columns; columns++) {
+        check_product(kernels, rows, random_bits() % 20, columns, random_bits());
+      }
+    }
+  }
+}
+
+static void sums_carry_over_blocks_of_depth(void **state) {
+  FOR_EACH_ISA(isa) {
+    const tn_product_kernels *kernels = tn_product_kernels_for(isa);
+    for (uint32_t variant = 0; variant < 16; variant++) {
+      size_t depth = kernels->depth_block * (1 + variant % 2) + variant % 3;
+      check_product(kernels, 7, depth, kernels->panel_columns - variant / 2 % 3, variant);
+    }
+  }
+}
+
+static void offsets_stand_for_strides(void **state) {
+  enum { ROWS = 15, DEPTH = 700, REACH = 50 };
+  size_t rows[ROWS], depths[DEPTH];
+  for (size_t i = 0; i < DEPTH; i++) {
+    rows[i % ROWS] = random_bits() % REACH;
+    depths[i] = random_bits() % REACH;
+  }
+  FOR_EACH_ISA(isa) {
+    const tn_product_kernels *kernels = tn_product_kernels_for(isa);
+    for (size_t width = kernels->lanes; width <= kernels->panel_columns; width += kernels->lanes) {
+      buffer a = whole_numbers(2 * REACH - 1), b = whole_numbers(DEPTH * width);
+      buffer c = whole_numbers(ROWS * width);
+      tn_product product = {ROWS, DEPTH, width, {a.data}, {b.data, width, 1}, {0}, c.data, width};
+      product.row_offsets = rows;
+      product.depth_offsets = depths;
+      assert_multiplies(kernels, &product);
+      release(a), release(b), release(c);
+    }
+  }
+}
+
+static void check_packing(const tn_product_kernels *kernels, size_t rows, size_t columns,
+                          bool transposed) {
+  size_t width = tn_round_up(columns, kernels->lanes), size = rows * columns * sizeof(float);
+  buffer source = whole_numbers(rows * columns), panel = whole_numbers(rows * width);
+  buffer result = whole_numbers(rows * columns);
+  char *unaligned = guarded_allocate(size + 1);
+  tn_matrix matrix = {memcpy(unaligned, source.data, size), transposed ? 1 : columns,
+                      transposed ? rows : 1};
+  kernels->pack(matrix, rows, columns, panel.data, width);
+  kernels->unpack_transposed(panel.data, width, rows, columns, result.data, rows);
+  matrix.data = source.data;
+  for (size_t i = 0; i < rows; i++) {
+    for (size_t j = 0; j < width; j++) {
+      assert_true(panel.data[i * width + j] == (j < columns ? element(matrix, i, j) : 0));
+      assert_true(j >= columns || result.data[j * rows + i] == element(matrix, i, j));
+    }
+  }
+  guarded_free(unaligned, size + 1);
+  release(source), release(panel), release(result);
+}
+
+static void panels_pack_from_any_address_and_unpack_transposed(void **state) {
+  static const size_t sizes[] = {1, 3, 4, 8, 15, 16, 17, 37};
+  FOR_EACH_ISA(isa) {
+    for (size_t i = 0; i < TN_COUNT_OF(sizes); i++) {
+      for (size_t j = 0; j < TN_COUNT_OF(sizes); j++) {
+        check_packing(tn_product_kernels_for(isa), sizes[i], sizes[j], false);
+        check_packing(tn_product_kernels_for(isa), sizes[i], sizes[j], true);
+      }
+    }
+  }
+}
+
+KERNEL_SUITE(product) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(every_size_of_tile_multiplies),
+      cmocka_unit_test(sums_carry_over_blocks_of_depth),
+      cmocka_unit_test(offsets_stand_for_strides),
+      cmocka_unit_test(panels_pack_from_any_address_and_unpack_transposed),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
