@@ -3,6 +3,24 @@
 
 enum { SHORT_ROW = 8, PATTERN_BYTES = 64 };
 
+/* Runs a statement in which `constant` has the value of `size`, and is known to the compiler where
+ * that is a unit, so that a memcpy of so many bytes needs no call. */
+#define WITH_UNIT(size, constant, statement)      \
+  switch (size) {                                 \
+    UNIT_CASE(case 1, 1, constant, statement)     \
+    UNIT_CASE(case 2, 2, constant, statement)     \
+    UNIT_CASE(case 4, 4, constant, statement)     \
+    UNIT_CASE(case 8, 8, constant, statement)     \
+    UNIT_CASE(case 16, 16, constant, statement)   \
+    UNIT_CASE(default, size, constant, statement) \
+  }
+#define UNIT_CASE(label, size, constant, statement) \
+  label : {                                         \
+    const size_t constant = (size);                 \
+    statement;                                      \
+    break;                                          \
+  }
+
 static TN_ALWAYS_INLINE void move_units(char *target, const char *source, tn_plane plane,
                                         size_t unit) {
   for (ptrdiff_t row = 0; row < (ptrdiff_t)plane.rows; row++) {
@@ -42,7 +60,7 @@ void tn_move_plane(void *target, const void *source, const tn_plane *plane) {
   bool fills = writes_rows && plane->source_column == 0 && row_size >= PATTERN_BYTES;
   if (!copies && !fills) {
     tn_plane loops = plane->columns < TN_MIN(SHORT_ROW, plane->rows) ? swap_axes(plane) : *plane;
-    TN_WITH_UNIT(plane->unit, unit, move_units(target, source, loops, unit))
+    WITH_UNIT(plane->unit, unit, move_units(target, source, loops, unit))
     return;
   }
   for (ptrdiff_t row = 0; row < (ptrdiff_t)plane->rows; row++) {
@@ -51,7 +69,7 @@ void tn_move_plane(void *target, const void *source, const tn_plane *plane) {
     if (copies) {
       memcpy(to, from, row_size);
     } else {
-      TN_WITH_UNIT(plane->unit, unit, fill_row(to, from, row_size, unit))
+      WITH_UNIT(plane->unit, unit, fill_row(to, from, row_size, unit))
     }
   }
 }
@@ -65,5 +83,22 @@ static TN_ALWAYS_INLINE void gather(char *target, const char *source, const ptrd
 
 void tn_gather_runs(void *target, const void *source, const ptrdiff_t *offsets, size_t count,
                     size_t size) {
-  TN_WITH_UNIT(size, run, gather(target, source, offsets, count, run))
+  WITH_UNIT(size, run, gather(target, source, offsets, count, run))
+}
+
+static TN_ALWAYS_INLINE void scatter(char *target, const char *source, const ptrdiff_t *offsets,
+                                     size_t count, size_t size) {
+  for (size_t i = 0; i < count; i++) {
+    memcpy(target + offsets[i], source + i * size, size);
+  }
+}
+
+void tn_scatter_runs(void *target, const void *source, const ptrdiff_t *offsets, size_t count,
+                     size_t size) {
+  WITH_UNIT(size, run, scatter(target, source, offsets, count, run))
+}
+
+void tn_fill(void *target, const void *unit, size_t count, size_t size) {
+  tn_plane row = {.unit = size, .rows = 1, .columns = count, .target_column = (ptrdiff_t)size};
+  tn_move_plane(target, unit, &row);
 }

@@ -18,30 +18,19 @@ typedef void tn_move_function(void *target, const void *source, const tn_plane *
 /* Whether one load and one store move so many bytes. That holds for the elements of every dtype. */
 static inline bool tn_is_move_unit(size_t size) { return size <= 16 && (size & (size - 1)) == 0; }
 
-/* Runs a statement in which `constant` has the value of `size`, and is known to the compiler where
- * that is a unit, so that a memcpy of so many bytes needs no call. */
-#define TN_WITH_UNIT(size, constant, statement)      \
-  switch (size) {                                    \
-    TN_UNIT_CASE(case 1, 1, constant, statement)     \
-    TN_UNIT_CASE(case 2, 2, constant, statement)     \
-    TN_UNIT_CASE(case 4, 4, constant, statement)     \
-    TN_UNIT_CASE(case 8, 8, constant, statement)     \
-    TN_UNIT_CASE(case 16, 16, constant, statement)   \
-    TN_UNIT_CASE(default, size, constant, statement) \
-  }
-#define TN_UNIT_CASE(label, size, constant, statement) \
-  label : {                                            \
-    const size_t constant = (size);                    \
-    statement;                                         \
-    break;                                             \
-  }
-
 /* For any strides and any alignment. */
 void tn_move_plane(void *target, const void *source, const tn_plane *plane);
 
 /* Fills `target` with `count` runs of `size` bytes, found at `offsets` in the source. */
 void tn_gather_runs(void *target, const void *source, const ptrdiff_t *offsets, size_t count,
                     size_t size);
+
+/* The reverse: takes the runs of `source` to `offsets` in the target, in order. */
+void tn_scatter_runs(void *target, const void *source, const ptrdiff_t *offsets, size_t count,
+                     size_t size);
+
+/* Writes one unit of `size` bytes `count` times. */
+void tn_fill(void *target, const void *unit, size_t count, size_t size);
 
 /* These are for aligned units of four bytes. */
 typedef struct tn_movement_kernels {

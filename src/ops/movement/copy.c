@@ -10,6 +10,7 @@ typedef enum source_kind { FROM_INPUT, FROM_CONSTANT, FROM_OUTPUT } source_kind;
 /* Here strides and offsets count bytes. An item is a tile, and the last two axes count tiles. */
 typedef struct copy_step {
   source_kind from;
+  bool may_alias;
   size_t input, output;
   const void *constant;
   tn_move_function *move;
@@ -185,7 +186,7 @@ static tn_error *bind_tiles(tn_bind *context, copy_step *step, tn_copy *copy) {
   simplify(copy);
   size_t element_size = tn_dtype_size(output->dtype);
   bool is_stretch = copy->rank == 0 || (copy->rank == 1 && is_run(&copy->axes[0]));
-  if (step->from == FROM_INPUT && is_stretch && count == output->count) {
+  if (step->may_alias && is_stretch && count == output->count) {
     size_t offset = (size_t)copy->source_offset * element_size;
     return tn_bind_alias(context, step->output, step->input, offset);
   }
@@ -196,7 +197,12 @@ static tn_error *bind_tiles(tn_bind *context, copy_step *step, tn_copy *copy) {
 }
 
 tn_error *tn_bind_copy(tn_bind *context, size_t output, size_t input, tn_copy *copy) {
-  copy_step step = {.from = FROM_INPUT, .input = input, .output = output};
+  copy_step step = {.from = FROM_INPUT, .input = input, .output = output, .may_alias = true};
+  return bind_tiles(context, &step, copy);
+}
+
+tn_error *tn_bind_copy_always(tn_bind *context, size_t input, tn_copy *copy) {
+  copy_step step = {.from = FROM_INPUT, .input = input};
   return bind_tiles(context, &step, copy);
 }
 

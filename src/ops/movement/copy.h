@@ -65,6 +65,9 @@ static inline void tn_copy_advance(tn_copy_cursor *cursor, const tn_copy *copy, 
  * stretch of the input. */
 tn_error *tn_bind_copy(tn_bind *context, size_t output, size_t input, tn_copy *copy);
 
+/* To the first output, and never an alias, so that later steps may write there. */
+tn_error *tn_bind_copy_always(tn_bind *context, size_t input, tn_copy *copy);
+
 /* From memory that outlives the step. */
 tn_error *tn_bind_copy_constant(tn_bind *context, size_t output, const void *source, tn_copy *copy);
 

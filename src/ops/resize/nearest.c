@@ -55,11 +55,8 @@ static tn_error *map_axis(tn_bind *context, const tn_resize_axis *axis, size_t s
 
 static void extrapolate(const nearest_step *step, char *row, size_t begin, size_t end) {
   if (begin < end) {
-    tn_plane fill = {.unit = step->element_size,
-                     .rows = 1,
-                     .columns = (end - begin) * step->run_size / step->element_size,
-                     .target_column = (ptrdiff_t)step->element_size};
-    tn_move_plane(row + begin * step->run_size, &step->extrapolated, &fill);
+    tn_fill(row + begin * step->run_size, &step->extrapolated,
+            (end - begin) * step->run_size / step->element_size, step->element_size);
   }
 }
 

@@ -68,6 +68,16 @@ tn_error *tn_integer_from_input(const tn_infer *context, size_t port, const char
   return NULL;
 }
 
+tn_error *tn_require_same_dtype(const tn_infer *context, size_t port, const char *name) {
+  const tn_type *type = tn_infer_input(context, port);
+  tn_dtype wanted = context->inputs[0]->dtype;
+  TN_REQUIRE(
+      !type || type->dtype == wanted || type->dtype == TN_UNDEFINED || wanted == TN_UNDEFINED,
+      "'%s' must be of %s like the data, not of %s", name, tn_dtype_name(wanted),
+      tn_dtype_name(type->dtype));
+  return NULL;
+}
+
 bool tn_get_fixed_dims(const tn_type *type, int64_t *dims) {
   for (int axis = 0; axis < type->rank; axis++) {
     if (!tn_dim_is_fixed(type->dims[axis])) {

@@ -34,6 +34,9 @@ tn_error *tn_require_one_element(const tn_infer *context, size_t port, const cha
 tn_error *tn_integer_from_input(const tn_infer *context, size_t port, const char *name,
                                 tn_dim *out);
 
+/* Refuses an input whose dtype is proven not to be the first's. One that is left out passes. */
+tn_error *tn_require_same_dtype(const tn_infer *context, size_t port, const char *name);
+
 /* Copies the dims, if all of them are numbers. */
 bool tn_get_fixed_dims(const tn_type *type, int64_t *dims);
 
