@@ -143,7 +143,13 @@ static tn_convert_kernel *find_shortcut(tn_dtype to, tn_dtype from) {
   if (to == TN_FLOAT32) {
     return kernels->to_float32[from];
   }
-  return from == TN_FLOAT32 ? kernels->from_float32[to] : NULL;
+  if (from == TN_FLOAT32) {
+    return kernels->from_float32[to];
+  }
+  if (to == TN_INT64 || to == TN_UINT64) {
+    return kernels->to_integer64[from];
+  }
+  return from == TN_INT64 || from == TN_UINT64 ? kernels->from_integer64[to] : NULL;
 }
 
 void tn_convert_with(const tn_conversion *conversion, void *target, const void *source,

@@ -26,10 +26,13 @@ void tn_convert(tn_dtype to, void *target, tn_dtype from, const void *source, si
 
 typedef void tn_convert_kernel(void *target, const void *source, size_t count);
 
-/* Shortcuts to and from float32, by the other dtype. NULL where there is none. */
+/* Shortcuts to and from the types that kernels compute in, by the other dtype. NULL where there is
+ * none. */
 typedef struct tn_convert_kernels {
   tn_convert_kernel *to_float32[TN_DTYPE_COUNT];
   tn_convert_kernel *from_float32[TN_DTYPE_COUNT];
+  tn_convert_kernel *to_integer64[TN_DTYPE_COUNT];
+  tn_convert_kernel *from_integer64[TN_DTYPE_COUNT];
 } tn_convert_kernels;
 
 TN_DECLARE_KERNELS(convert)

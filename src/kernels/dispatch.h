@@ -15,6 +15,9 @@
 
 #include "base/cpu.h"
 
+/* Before a loop whose rounds do not depend on each other, so that the compiler vectorizes it. */
+#define TN_INDEPENDENT _Pragma("omp simd")
+
 #if defined(__x86_64__)
 #define TN_VECTOR_SETS(X, family) X(family, avx2, TN_ISA_AVX2) X(family, avx512, TN_ISA_AVX512)
 #elif defined(__aarch64__)

@@ -29,9 +29,6 @@ typedef float tn_unaligned_f32 __attribute__((aligned(1), may_alias));
 
 #define TN_UNROLL _Pragma("GCC unroll 32")
 
-/* Before a loop whose rounds do not depend on each other, so that the compiler vectorizes it. */
-#define TN_INDEPENDENT _Pragma("omp simd")
-
 static TN_ALWAYS_INLINE tn_vf32 tn_vzero(void) { return tn_vsplat(0); }
 
 static TN_ALWAYS_INLINE tn_vf32 tn_vload(const void *source) {

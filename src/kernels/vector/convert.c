@@ -1,4 +1,4 @@
-/* The common conversions to and from float32, in forms that the compiler vectorizes. */
+/* The common conversions, in forms that the compiler vectorizes. */
 #include "kernels/convert.h"
 
 #include <math.h>
@@ -71,6 +71,12 @@ CONVERSION(to_float16, uint16_t, float, narrow_half(x))
 CONVERSION(to_bfloat16, uint16_t, float, narrow_brain(x))
 CONVERSION(to_float64, double, float, x)
 CONVERSION(to_bool, uint8_t, float, x != 0)
+CONVERSION(widen_uint8, int64_t, uint8_t, x)
+CONVERSION(widen_int8, int64_t, int8_t, x)
+CONVERSION(widen_int32, int64_t, int32_t, x)
+CONVERSION(narrow_to_bool, uint8_t, uint64_t, x != 0)
+CONVERSION(narrow_to_8, uint8_t, uint64_t, x)
+CONVERSION(narrow_to_32, uint32_t, uint64_t, x)
 
 TN_DEFINE_KERNELS(convert) = {
     .to_float32 = {[TN_FLOAT16] = from_float16,
@@ -85,4 +91,12 @@ TN_DEFINE_KERNELS(convert) = {
                      [TN_BFLOAT16] = to_bfloat16,
                      [TN_FLOAT64] = to_float64,
                      [TN_BOOL] = to_bool},
+    .to_integer64 = {[TN_BOOL] = widen_uint8,
+                     [TN_UINT8] = widen_uint8,
+                     [TN_INT8] = widen_int8,
+                     [TN_INT32] = widen_int32},
+    .from_integer64 = {[TN_BOOL] = narrow_to_bool,
+                       [TN_UINT8] = narrow_to_8,
+                       [TN_INT8] = narrow_to_8,
+                       [TN_INT32] = narrow_to_32},
 };

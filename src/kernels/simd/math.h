@@ -1,0 +1,185 @@
+/* Elementary functions of vectors.
+ *
+ * Each is within 4 units in the last place unless it says otherwise, and passes NaN on. A lane's
+ * result depends on no other lane. The polynomials are minimax fits of the relative error. */
+#ifndef TN_KERNELS_SIMD_MATH_H
+#define TN_KERNELS_SIMD_MATH_H
+
+#include <float.h>
+#include <math.h>
+
+#include "kernels/simd/simd.h"
+
+/* Adding this to a small number rounds it, and leaves the integer in the low bits of the sum. */
+#define TN_ROUNDER 0x1.8p23F
+
+/* ln 2 in two parts; small multiples of the first are exact. */
+#define TN_LN2_HIGH 0x1.62E4p-1F
+#define TN_LN2_LOW 0x1.7F7D1Cp-20F
+
+static TN_ALWAYS_INLINE tn_vf32 tn_vabs(tn_vf32 x) { return (tn_vf32)((tn_vi32)x & INT32_MAX); }
+
+static TN_ALWAYS_INLINE tn_vf32 tn_vcopysign(tn_vf32 magnitude, tn_vf32 sign) {
+  return (tn_vf32)(((tn_vi32)magnitude & INT32_MAX) | ((tn_vi32)sign & INT32_MIN));
+}
+
+/* Unlike tn_vmin and tn_vmax, these give NaN if either operand is. */
+static TN_ALWAYS_INLINE tn_vf32 tn_vminimum(tn_vf32 a, tn_vf32 b) {
+  return tn_vselect(tn_vequal(a, a), tn_vmin(a, b), a);
+}
+static TN_ALWAYS_INLINE tn_vf32 tn_vmaximum(tn_vf32 a, tn_vf32 b) {
+  return tn_vselect(tn_vequal(a, a), tn_vmax(a, b), a);
+}
+
+static TN_ALWAYS_INLINE tn_vf32 tn_vclamp(tn_vf32 x, float least, float most) {
+  return tn_vmin(tn_vsplat(most), tn_vmax(tn_vsplat(least), x));
+}
+
+/* To the nearest integer, and the even one of two. */
+static TN_ALWAYS_INLINE tn_vf32 tn_vround(tn_vf32 x) {
+  tn_vf32 magnitude = tn_vabs(x), whole = tn_vsplat(0x1p23F);
+  return tn_vselect(tn_vless(magnitude, whole), tn_vcopysign(magnitude + whole - whole, x), x);
+}
+
+static TN_ALWAYS_INLINE tn_vf32 tn_vfloor(tn_vf32 x) {
+  tn_vf32 nearest = tn_vround(x);
+  return tn_vselect(tn_vless(x, nearest), nearest - 1.0F, nearest);
+}
+
+/* The constant term comes first. */
+static TN_ALWAYS_INLINE tn_vf32 tn_vpolynomial(tn_vf32 x, const float *terms, const int count) {
+  tn_vf32 sum = tn_vsplat(terms[count - 1]);
+  TN_UNROLL for (int i = count - 2; i >= 0; i--) { sum = tn_vfma(sum, x, tn_vsplat(terms[i])); }
+  return sum;
+}
+
+/* e^x as 2^n * (1 + fraction), where n is in the low bits of `exponent`. */
+typedef struct tn_vexponential {
+  tn_vu32 exponent;
+  tn_vf32 fraction;
+} tn_vexponential;
+
+static TN_ALWAYS_INLINE tn_vexponential tn_vexp_parts(tn_vf32 x) {
+  static const float terms[] = {0.49999997F, 0.166665465F, 0.0416674316F, 0.00836626999F,
+                                0.0013871094F};
+  tn_vf32 shifted = tn_vfma(x, tn_vsplat((float)M_LOG2E), tn_vsplat(TN_ROUNDER));
+  tn_vf32 n = shifted - TN_ROUNDER;
+  tn_vf32 r = tn_vfma(n, tn_vsplat(-TN_LN2_LOW), tn_vfma(n, tn_vsplat(-TN_LN2_HIGH), x));
+  return (tn_vexponential){(tn_vu32)shifted,
+                           tn_vfma(r * r, tn_vpolynomial(r, terms, TN_COUNT_OF(terms)), r)};
+}
+
+/* 2^n for n from -126 to 127, and 0 for -127. Only the low nine bits of n count. */
+static TN_ALWAYS_INLINE tn_vf32 tn_vpower_of_two(tn_vu32 n) { return (tn_vf32)((n + 127) << 23); }
+
+static TN_ALWAYS_INLINE tn_vf32 tn_vexp(tn_vf32 x) {
+  tn_vexponential parts = tn_vexp_parts(tn_vclamp(x, -104, 89));
+  /* Two factors reach the subnormals and infinity, which one cannot. */
+  tn_vu32 half = parts.exponent >> 1;
+  return (parts.fraction + 1.0F) * tn_vpower_of_two(half) * tn_vpower_of_two(parts.exponent - half);
+}
+
+/* A faster e^x for x up to 0. Results under FLT_MIN may be 0. */
+static TN_ALWAYS_INLINE tn_vf32 tn_vexp_negative(tn_vf32 x) {
+  tn_vexponential parts = tn_vexp_parts(tn_vmax(tn_vsplat(-88), x));
+  tn_vf32 scale = tn_vpower_of_two(parts.exponent);
+  return tn_vfma(parts.fraction, scale, scale);
+}
+
+/* e^x - 1 for x from -88 to 0. */
+static TN_ALWAYS_INLINE tn_vf32 tn_vexpm1_bounded(tn_vf32 x) {
+  tn_vexponential parts = tn_vexp_parts(x);
+  tn_vf32 scale = tn_vpower_of_two(parts.exponent);
+  return tn_vfma(parts.fraction, scale, scale - 1.0F);
+}
+
+static TN_ALWAYS_INLINE tn_vf32 tn_vlog(tn_vf32 x) {
+  static const float terms[] = {0.666667759F, 0.399775773F, 0.298710763F};
+  tn_vmask subnormal = tn_vless(x, tn_vsplat(FLT_MIN));
+  tn_vu32 bits = (tn_vu32)tn_vselect(subnormal, x * 0x1p23F, x);
+  /* x = 2^n * (1 + f), with 1 + f between the roots of one half and of two. */
+  tn_vi32 exponent = (tn_vi32)(bits - (tn_vu32)tn_vsplat((float)M_SQRT1_2)) >> 23;
+  tn_vf32 f = (tn_vf32)(bits - ((tn_vu32)exponent << 23)) - 1.0F;
+  tn_vf32 n =
+      __builtin_convertvector(exponent, tn_vf32) - tn_vselect(subnormal, tn_vsplat(23), tn_vzero());
+  /* log(1 + f) = 2 atanh(s), and 2s = f - sf. */
+  tn_vf32 s = f / (f + 2.0F), z = s * s;
+  tn_vf32 rest = s * tn_vfma(z, tn_vpolynomial(z, terms, TN_COUNT_OF(terms)), -f);
+  tn_vf32 y = tn_vfma(n, tn_vsplat(TN_LN2_HIGH), f + tn_vfma(n, tn_vsplat(TN_LN2_LOW), rest));
+  y = tn_vselect(tn_vless(x, tn_vsplat(INFINITY)), y, x);
+  y = tn_vselect(tn_vless(x, tn_vzero()), tn_vsplat(NAN), y);
+  return tn_vselect(tn_vequal(x, tn_vzero()), tn_vsplat(-INFINITY), y);
+}
+
+/* Results under FLT_MIN may be 0, here and in tn_vsoftplus. */
+static TN_ALWAYS_INLINE tn_vf32 tn_vsigmoid(tn_vf32 x) {
+  tn_vf32 e = tn_vexp_negative(-tn_vabs(x));
+  return tn_vselect(tn_vless(x, tn_vzero()), e, tn_vsplat(1)) / (e + 1.0F);
+}
+
+static TN_ALWAYS_INLINE tn_vf32 tn_vsoftplus(tn_vf32 x) {
+  tn_vf32 e = tn_vexp_negative(-tn_vabs(x)), sum = e + 1.0F;
+  /* The quotient restores what rounding the sum lost. */
+  return tn_vmax(tn_vzero(), x) + (tn_vlog(sum) + (e - (sum - 1.0F)) / sum);
+}
+
+static TN_ALWAYS_INLINE tn_vf32 tn_vtanh(tn_vf32 x) {
+  tn_vf32 e = tn_vexpm1_bounded(tn_vmin(tn_vsplat(10), tn_vabs(x)) * -2.0F);
+  return tn_vcopysign(e / (e + 2.0F), x);
+}
+
+static TN_ALWAYS_INLINE tn_vf32 tn_verf(tn_vf32 x) {
+  /* Of log(erfc(x)) / x. */
+  static const float terms[] = {-1.12837923F,    -0.636615157F,    -0.10282924F,
+                                0.0193799306F,   -0.000309212657F, -0.00116146496F,
+                                0.000343519932F, -3.48208232e-05F};
+  tn_vf32 magnitude = tn_vmin(tn_vsplat(4), tn_vabs(x));
+  tn_vf32 logarithm = magnitude * tn_vpolynomial(magnitude, terms, TN_COUNT_OF(terms));
+  return tn_vcopysign(tn_vexpm1_bounded(logarithm), x);
+}
+
+/* In the negative tail, the error of these two is small beside x, not beside the result. */
+static TN_ALWAYS_INLINE tn_vf32 tn_vgelu(tn_vf32 x) {
+  tn_vf32 half = x * 0.5F;
+  return half * (tn_verf(x * (float)M_SQRT1_2) + 1.0F);
+}
+static TN_ALWAYS_INLINE tn_vf32 tn_vgelu_tanh(tn_vf32 x) {
+  const float slope = (float)(M_2_SQRTPI * M_SQRT2);
+  return x * tn_vsigmoid(x * tn_vfma(x * x, tn_vsplat(slope * 0.044715F), tn_vsplat(slope)));
+}
+
+static TN_ALWAYS_INLINE tn_vf32 tn_vhard_sigmoid(tn_vf32 x, float slope, float offset) {
+  return tn_vclamp(x * slope + offset, 0, 1);
+}
+static TN_ALWAYS_INLINE tn_vf32 tn_vhard_swish(tn_vf32 x) {
+  return x * tn_vhard_sigmoid(x, 1.0F / 6, 0.5F);
+}
+
+/* Takes multiples of pi away in double precision. libm has the lanes too large for that. */
+static TN_ALWAYS_INLINE tn_vf32 tn_vsinusoid(tn_vf32 x, const bool cosine) {
+  typedef double wide __attribute__((vector_size(2 * sizeof(tn_vf32))));
+  static const float terms[] = {-0.166666597F, 0.00833306927F, -0.00019809771F, 2.60606748e-06F};
+  const double phase = cosine ? 0.5 : 0;
+  wide angle = __builtin_convertvector(x, wide);
+  wide n = angle * M_1_PI + phase + 0x1.8p52 - 0x1.8p52;
+  angle = angle - (n - phase) * 0x1.921FB54p1 - (n - phase) * 0x1.10B4611A62633p-29;
+  tn_vf32 r = __builtin_convertvector(angle, tn_vf32), z = r * r;
+  tn_vf32 y = tn_vcopysign(tn_vfma(r * z, tn_vpolynomial(z, terms, TN_COUNT_OF(terms)), r), r);
+  tn_vu32 odd = (tn_vu32)(__builtin_convertvector(n, tn_vf32) + TN_ROUNDER) << 31;
+  y = (tn_vf32)((tn_vu32)y ^ odd);
+
+  tn_vf32 large = tn_vselect(tn_vless(tn_vabs(x), tn_vsplat(0x1p20F)), tn_vzero(), tn_vsplat(1));
+  if (tn_vsum(large) != 0) {
+    for (int i = 0; i < TN_LANES; i++) {
+      if (large[i] != 0) {
+        y[i] = cosine ? cosf(x[i]) : sinf(x[i]);
+      }
+    }
+  }
+  return y;
+}
+
+static TN_ALWAYS_INLINE tn_vf32 tn_vsin(tn_vf32 x) { return tn_vsinusoid(x, false); }
+static TN_ALWAYS_INLINE tn_vf32 tn_vcos(tn_vf32 x) { return tn_vsinusoid(x, true); }
+
+#endif

@@ -1,0 +1,268 @@
+/* The broadcast planner.
+ *
+ * The result is cut into tiles that fit the first-level cache, so that kernels see only dense runs
+ * of one dtype. An operand that is such a run is read where it lies. Any other is spread out and
+ * converted in scratch memory, where it stays for as long as the tiles need the same elements: a
+ * scalar or a short row is spread once, and a channel's value once per channel. */
+#include "ops/elementwise/broadcast.h"
+
+#include <string.h>
+
+#include "kernels/convert.h"
+
+enum { TILE = 1024, LARGEST_ELEMENT = 16 };
+
+/* Each operand has a buffer. One more holds what is about to be converted. */
+enum { BUFFER_SIZE = TILE * LARGEST_ELEMENT + TN_REPEAT_SLACK, SPARE = TN_MAP_OPERANDS };
+
+typedef struct stream {
+  tn_address address;
+  tn_dtype stored, computed;
+  size_t size;           /* Of a stored element. */
+  const size_t *strides; /* In bytes, by axis; 0 where it is broadcast. */
+  bool dense;            /* Within a tile. */
+} stream;
+
+/* A tile is up to `chunk` positions of axis `split`, and all `inner` elements under each. */
+typedef struct plan {
+  tn_map_kernel *kernel;
+  const tn_map_kernels *kernels;
+  float alpha, beta;
+  int rank, split, operand_count;
+  const size_t *dims;
+  size_t chunk, chunks, inner;
+  stream operands[TN_MAP_OPERANDS], result;
+} plan;
+
+/* Fills `size` bytes with copies of the `filled` that are there. */
+static void replicate(char *target, size_t filled, size_t size) {
+  for (; filled < size; filled *= 2) {
+    memcpy(target + filled, target, TN_MIN(filled, size - filled));
+  }
+}
+
+/* Writes out `count` positions of an axis, each of `inner` elements. */
+static void spread(const plan *step, const stream *operand, int axis, size_t count, size_t inner,
+                   char *target, const char *source) {
+  size_t stride = operand->strides[axis], size = operand->size;
+  bool last = axis == step->rank - 1, repeatable = size < LARGEST_ELEMENT;
+  if (last && stride != 0) {
+    memcpy(target, source, count * size);
+  } else if (last && repeatable) {
+    step->kernels->repeat(target, source, size, 1, count);
+  } else if (last) {
+    memcpy(target, source, size);
+    replicate(target, size, count * size);
+  } else if (axis == step->rank - 2 && stride != 0 && operand->strides[axis + 1] == 0 &&
+             repeatable) {
+    step->kernels->repeat(target, source, size, count, inner);
+  } else {
+    size_t distinct = stride != 0 ? count : 1, below = step->dims[axis + 1];
+    for (size_t i = 0; i < distinct; i++) {
+      spread(step, operand, axis + 1, below, inner / below, target + i * inner * size,
+             source + i * stride);
+    }
+    replicate(target, distinct * inner * size, count * inner * size);
+  }
+}
+
+static char *buffer_of(const tn_frame *frame, int index) {
+  return (char *)frame->scratch + (size_t)index * BUFFER_SIZE;
+}
+
+/* What an operand's buffer holds. */
+typedef struct staged {
+  const char *source;
+  size_t count;
+} staged;
+
+static const void *stage(const plan *step, const tn_frame *frame, int index, staged wanted,
+                         staged *held) {
+  const stream *operand = &step->operands[index];
+  bool converts = operand->stored != operand->computed;
+  if (operand->dense && !converts) {
+    return wanted.source;
+  }
+  char *buffer = buffer_of(frame, index);
+  if (wanted.source == held->source && wanted.count <= held->count) {
+    return buffer;
+  }
+  *held = wanted;
+  const char *run = wanted.source;
+  if (!operand->dense) {
+    char *target = converts ? buffer_of(frame, SPARE) : buffer;
+    spread(step, operand, step->split, wanted.count, step->inner, target, run);
+    run = target;
+  }
+  if (converts) {
+    tn_convert(operand->computed, buffer, operand->stored, run, wanted.count * step->inner);
+  }
+  return buffer;
+}
+
+static size_t offset_of(const plan *step, const stream *operand, const size_t *position) {
+  size_t offset = 0;
+  for (int axis = 0; axis <= step->split; axis++) {
+    offset += position[axis] * operand->strides[axis];
+  }
+  return offset;
+}
+
+static void run_tile(const plan *step, const tn_frame *frame, const size_t *position,
+                     staged *held) {
+  size_t count = TN_MIN(step->chunk, step->dims[step->split] - position[step->split]);
+  tn_map_arguments arguments = {.alpha = step->alpha, .beta = step->beta};
+  for (int i = 0; i < step->operand_count; i++) {
+    const stream *operand = &step->operands[i];
+    const char *source =
+        tn_frame_source(frame, operand->address) + offset_of(step, operand, position);
+    arguments.operands[i] = stage(step, frame, i, (staged){source, count}, &held[i]);
+  }
+  for (int i = step->operand_count; i < TN_MAP_OPERANDS; i++) {
+    arguments.operands[i] = arguments.operands[0];
+  }
+  const stream *result = &step->result;
+  char *target = tn_frame_target(frame, result->address) + offset_of(step, result, position);
+  if (result->stored == result->computed) {
+    step->kernel(target, &arguments, count * step->inner);
+  } else {
+    char *spare = buffer_of(frame, SPARE);
+    step->kernel(spare, &arguments, count * step->inner);
+    tn_convert(result->stored, target, result->computed, spare, count * step->inner);
+  }
+}
+
+static void run_tiles(const void *parameters, const tn_frame *frame, size_t begin, size_t end) {
+  const plan *step = parameters;
+  size_t position[TN_MAX_RANK];
+  position[step->split] = begin % step->chunks * step->chunk;
+  size_t rest = begin / step->chunks;
+  for (int axis = step->split - 1; axis >= 0; axis--) {
+    position[axis] = rest % step->dims[axis];
+    rest /= step->dims[axis];
+  }
+  staged held[TN_MAP_OPERANDS] = {0};
+  for (size_t tile = begin; tile < end; tile++) {
+    run_tile(step, frame, position, held);
+    position[step->split] += step->chunk;
+    for (int axis = step->split; axis > 0 && position[axis] >= step->dims[axis]; axis--) {
+      position[axis] = 0;
+      position[axis - 1]++;
+    }
+  }
+}
+
+/* Drops axes of size 1, and merges neighbours along which the same operands vary. `varying` has a
+ * bit for each operand. There is always at least one axis. */
+static int collapse(const tn_map_call *call, size_t *dims, unsigned *varying) {
+  int rank = 0;
+  for (int axis = 0; axis < call->result.rank; axis++) {
+    if (call->result.dims[axis] == 1) {
+      continue;
+    }
+    unsigned bits = 0;
+    for (int i = 0; i < TN_MAP_OPERANDS; i++) {
+      int own = axis + call->operands[i].rank - call->result.rank;
+      bits |= (unsigned)(own >= 0 && call->operands[i].dims[own] != 1) << i;
+    }
+    if (rank == 0 || varying[rank - 1] != bits) {
+      dims[rank] = 1;
+      varying[rank++] = bits;
+    }
+    dims[rank - 1] *= (size_t)call->result.dims[axis];
+  }
+  if (rank == 0) {
+    dims[rank] = 1;
+    varying[rank++] = ~0U;
+  }
+  return rank;
+}
+
+static void choose_tiles(plan *step) {
+  step->inner = 1;
+  step->split = step->rank - 1;
+  /* An axis that fills half a tile is left whole, so that its rows are read where they lie. */
+  while (step->split > 0 && step->dims[step->split] <= TILE / 2 / step->inner) {
+    step->inner *= step->dims[step->split--];
+  }
+  step->chunk = TN_MIN(TILE / step->inner, step->dims[step->split]);
+  step->chunks = tn_divide_up(step->dims[step->split], step->chunk);
+}
+
+/* `varying` is NULL for the result, which varies along every axis. */
+static void describe(const plan *step, tn_slot slot, const unsigned *varying, int index,
+                     size_t *strides, stream *out) {
+  *out =
+      (stream){slot.address, slot.dtype, out->computed, tn_dtype_size(slot.dtype), strides, true};
+  size_t stride = out->size;
+  for (int axis = step->rank - 1; axis >= 0; axis--) {
+    bool varies = !varying || (varying[axis] >> index & 1);
+    strides[axis] = varies ? stride : 0;
+    stride *= varies ? step->dims[axis] : 1;
+    out->dense &= varies || axis < step->split;
+  }
+}
+
+/* The plan arrives with its kernel, and the dtypes that the kernel reads and writes. */
+static tn_error *bind_plan(tn_bind *context, const tn_map_call *call, plan *step) {
+  if (call->result.count == 0) {
+    return NULL;
+  }
+  size_t dims[TN_MAX_RANK];
+  unsigned varying[TN_MAX_RANK];
+  step->rank = collapse(call, dims, varying);
+  size_t rank = (size_t)step->rank;
+  size_t *sizes = TN_ARENA_ARRAY(context->arena, size_t, rank * (TN_MAP_OPERANDS + 2));
+  TN_NEED(sizes);
+  step->dims = memcpy(sizes, dims, rank * sizeof *dims);
+  step->kernels = tn_map_kernels_for(context->target.isa);
+  step->alpha = call->alpha;
+  step->beta = call->beta;
+  choose_tiles(step);
+
+  describe(step, call->result, NULL, 0, sizes + rank, &step->result);
+  for (int i = 0; i < TN_MAP_OPERANDS && tn_slot_exists(call->operands[i]); i++) {
+    describe(step, call->operands[i], varying, i, sizes + (i + 2) * rank, &step->operands[i]);
+    step->operand_count++;
+  }
+  tn_work work = {
+      .items = call->result.count / step->inner / dims[step->split] * step->chunks,
+      .cost_each = step->chunk * step->inner * tn_map_cost(call->function),
+      .scratch = (SPARE + 1) * BUFFER_SIZE,
+  };
+  return tn_bind_step(context, run_tiles, step, sizeof *step, work);
+}
+
+/* Operands of different kinds meet in float64, except that integers stay integers. */
+static tn_dtype common_dtype(const tn_map_call *call) {
+  tn_dtype common = tn_compute_dtype(call->operands[0].dtype);
+  for (int i = 1; i < TN_MAP_OPERANDS && tn_slot_exists(call->operands[i]); i++) {
+    tn_dtype other = tn_compute_dtype(call->operands[i].dtype);
+    bool integers = tn_dtype_in(common, TN_INTEGERS) && tn_dtype_in(other, TN_INTEGERS);
+    common = other == common || integers ? common : TN_FLOAT64;
+  }
+  return common;
+}
+
+tn_error *tn_bind_map(tn_bind *context, const tn_map_call *call) {
+  tn_dtype dtype = common_dtype(call);
+  if (!tn_find_map_kernel(context->target.isa, call->function, dtype)) {
+    dtype = TN_FLOAT64;
+  }
+  plan step = {
+      .kernel = tn_find_map_kernel(context->target.isa, call->function, dtype),
+      .operands = {{.computed = dtype}, {.computed = dtype}, {.computed = dtype}},
+      .result.computed = tn_map_is_predicate(call->function) ? TN_BOOL : dtype,
+  };
+  return bind_plan(context, call, &step);
+}
+
+tn_error *tn_bind_selection(tn_bind *context, const tn_map_call *call) {
+  tn_dtype dtype = call->result.dtype;
+  plan step = {
+      .kernel = tn_map_kernels_for(context->target.isa)->select[tn_dtype_size(dtype)],
+      .operands = {{.computed = TN_BOOL}, {.computed = dtype}, {.computed = dtype}},
+      .result.computed = dtype,
+  };
+  return bind_plan(context, call, &step);
+}
