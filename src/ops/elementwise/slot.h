@@ -16,7 +16,7 @@ typedef struct tn_slot {
   tn_address address;
   tn_dtype dtype;
   int rank;
-  const int64_t *dims;
+  const int64_t *dims; /* Read only while binding. */
   size_t count;
 } tn_slot;
 
