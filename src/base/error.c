@@ -16,7 +16,7 @@ struct tn_error {
 
 static tn_error out_of_memory = {.code = TN_RESOURCE_EXHAUSTED, .message = "out of memory"};
 
-tn_error *tn_out_of_memory(void) { return &out_of_memory; }
+tn_error *(tn_out_of_memory)(void) { return &out_of_memory; }
 
 tn_error *tn_text_error(tn_text *text, tn_code code) {
   tn_error *error = text->failed ? NULL : TN_NEW(tn_error);
@@ -29,13 +29,13 @@ tn_error *tn_text_error(tn_text *text, tn_code code) {
   return error;
 }
 
-tn_error *tn_verrorf(tn_code code, const char *format, va_list list) {
+tn_error *(tn_verrorf)(tn_code code, const char *format, va_list list) {
   tn_text text = {0};
   tn_text_append_list(&text, format, list);
   return tn_text_error(&text, code);
 }
 
-tn_error *tn_errorf(tn_code code, const char *format, ...) {
+tn_error *(tn_errorf)(tn_code code, const char *format, ...) {
   va_list list;
   va_start(list, format);
   tn_error *error = tn_verrorf(code, format, list);
@@ -43,7 +43,7 @@ tn_error *tn_errorf(tn_code code, const char *format, ...) {
   return error;
 }
 
-tn_error *tn_system_error(int number, const char *format, ...) {
+tn_error *(tn_system_error)(int number, const char *format, ...) {
   tn_text text = {0};
   va_list list;
   va_start(list, format);
@@ -57,7 +57,7 @@ tn_error *tn_system_error(int number, const char *format, ...) {
   return error;
 }
 
-tn_error *tn_prefix_error(tn_error *error, const char *format, ...) {
+tn_error *(tn_prefix_error)(tn_error *error, const char *format, ...) {
   if (error == &out_of_memory || error->from_callback) {
     return error;
   }

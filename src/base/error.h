@@ -25,6 +25,16 @@ TN_NEVER_NULL tn_error *tn_out_of_memory(void);
 
 TN_NEVER_NULL TN_PRINTF(2, 3) tn_error *tn_prefix_error(tn_error *error, const char *format, ...);
 
+/* Clang's analyzer ignores returns_nonnull, and would follow each failure on as a success. */
+#ifdef __clang_analyzer__
+#define tn_never_null(error) ((error) ?: (__builtin_unreachable(), (tn_error *)NULL))
+#define tn_errorf(...) tn_never_null(tn_errorf(__VA_ARGS__))
+#define tn_verrorf(...) tn_never_null(tn_verrorf(__VA_ARGS__))
+#define tn_system_error(...) tn_never_null(tn_system_error(__VA_ARGS__))
+#define tn_out_of_memory() tn_never_null(tn_out_of_memory())
+#define tn_prefix_error(...) tn_never_null(tn_prefix_error(__VA_ARGS__))
+#endif
+
 /* Puts "context: " before the message of an error; NULL, and a callback's error, pass unchanged.
  * The arguments of the format are evaluated only after a failure. */
 #define tn_context(expression, ...)                                         \
