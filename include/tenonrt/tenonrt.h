@@ -4,6 +4,7 @@
 #define TENONRT_TENONRT_H
 
 #include "tenonrt/bench.h"
+#include "tenonrt/dlpack.h"
 #include "tenonrt/graph.h"
 #include "tenonrt/model.h"
 #include "tenonrt/optimize.h"

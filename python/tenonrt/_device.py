@@ -1,0 +1,45 @@
+"""Where tensors live and operators run."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from tenonrt._arguments import wrong_type
+from tenonrt._native import core
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Device:
+    """Names a device, which need not be there. `Device.parse` and `devices` give one."""
+
+    _key: tuple[int, int]
+
+    @staticmethod
+    def parse(text: str) -> Device:
+        """Reads "cpu", "vulkan" or "vulkan:1"."""
+        return Device(core.parse_device(text))
+
+    def __str__(self) -> str:
+        return core.device_name(self._key)
+
+    def __repr__(self) -> str:
+        return f"Device.parse({str(self)!r})"
+
+
+DeviceLike: TypeAlias = Device | str
+
+CPU = Device.parse("cpu")
+
+
+def devices() -> list[Device]:
+    """The devices that are there, the CPU first."""
+    return [Device(key) for key in core.devices()]
+
+
+def as_device(device: DeviceLike) -> Device:
+    if isinstance(device, str):
+        return Device.parse(device)
+    if not isinstance(device, Device):
+        raise wrong_type("a device", "a Device or its name", device)
+    return device

@@ -1,0 +1,10 @@
+from collections.abc import Mapping
+from typing import Any
+
+from tenonrt._feeds import Feeds
+from tenonrt._native.graph import GraphHandle
+from tenonrt._tensor import TensorLike
+
+class Runner(GraphHandle):
+    # A result is a Tensor, unless the output is a sequence (a list), a map (a dict) or an empty optional (None).
+    def run(self, inputs: Feeds, *, outputs: Mapping[str, TensorLike] | None = None) -> list[Any]: ...

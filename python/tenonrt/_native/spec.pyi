@@ -1,0 +1,3 @@
+from tenonrt._native.description import Description
+
+def complete(description: Description) -> Description: ...

@@ -1,0 +1,21 @@
+"""ModelGraph, put together from a mixin for each topic."""
+
+from tenonrt.graph._bench import Benchmarking
+from tenonrt.graph._interface import Interface
+from tenonrt.graph._optimize import Optimizing
+from tenonrt.graph._run import Running
+from tenonrt.graph._shapes import Shapes
+
+
+class ModelGraph(
+    Interface,
+    Optimizing,
+    Running,
+    Shapes,
+    Benchmarking,
+):
+    """A model's operators and weights, to inspect, optimize and run. `onnx.load` and `OnnxModel.compile` give one."""
+
+    def __repr__(self) -> str:
+        state = ", finalized" if self.is_finalized() else ""
+        return f"<ModelGraph {self.name!r}: {self.input_names} -> {self.output_names} on {self.device}{state}>"

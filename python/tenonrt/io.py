@@ -1,0 +1,104 @@
+"""Opening and building ONNX models."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Protocol, Self, TypeAlias
+
+from tenonrt import _attributes
+from tenonrt._arguments import Path, encode_path, entries, instance, listed, wrong_type
+from tenonrt._device import CPU, as_device
+from tenonrt._dtype import DTypeLike
+from tenonrt._native import model as native
+from tenonrt._spec import TensorSpec
+from tenonrt._tensor import TensorLike, require_tensor
+from tenonrt.graph import CompileOptions, ModelGraph
+
+__all__ = ["ModelSource", "OnnxModel"]
+
+
+class _Message(Protocol):
+    def SerializeToString(self) -> bytes: ...
+
+
+ModelSource: TypeAlias = Path | bytes | bytearray | memoryview | _Message
+
+
+class OnnxModel(native.ModelHandle):
+    """An ONNX model, from `OnnxModel.open` or `OnnxModel.create`."""
+
+    @classmethod
+    def open(cls, source: ModelSource, *, data_folder: Path | None = None) -> Self:
+        """Opens a path, bytes or an `onnx.ModelProto`. A file is mapped, and none of its weights is read yet.
+
+        External data is looked for in `data_folder`, else beside the file.
+        """
+        folder = None if data_folder is None else encode_path(data_folder)
+        if isinstance(source, str | os.PathLike):
+            return native.open_path(cls, encode_path(source), folder)
+        if isinstance(source, bytes | bytearray | memoryview):
+            return native.open_bytes(cls, source, folder)
+        if not hasattr(source, "SerializeToString") or not hasattr(source, "opset_import"):
+            raise wrong_type("a model's source", "a path, bytes or an onnx.ModelProto", source)
+        return native.open_bytes(cls, source.SerializeToString(), folder)
+
+    @property
+    def opset_version(self) -> int:
+        """The version of ONNX's own operators that the model imports, or 0."""
+        return native.opset(self)
+
+    def inputs(self) -> list[TensorSpec]:
+        """The inputs as the model declares them, but for those that have an initializer."""
+        return [TensorSpec._of(description) for description in native.inputs(self)]
+
+    def outputs(self) -> list[TensorSpec]:
+        """The outputs as the model declares them."""
+        return [TensorSpec._of(description) for description in native.outputs(self)]
+
+    def compile(self, options: CompileOptions | None = None) -> ModelGraph:
+        """A new graph, as built: neither optimized nor finalized. It outlives the model."""
+        options = CompileOptions() if options is None else instance("options", options, CompileOptions)
+        specs = [] if options.input_specs is None else listed("input_specs", options.input_specs)
+        samples = entries("sample_inputs", options.sample_inputs)
+        return native.compile(
+            ModelGraph,
+            self,
+            [instance("an entry of input_specs", spec, TensorSpec)._description for spec in specs],
+            [(name, list(require_tensor(f"the sample for {name!r}", sample).shape)) for name, sample in samples],
+            listed("overridable", options.overridable),
+            (CPU if options.device is None else as_device(options.device))._key,
+        )
+
+    @classmethod
+    def create(cls, name: str, opset_version: int = 21) -> Self:
+        """An empty model to add to. Its operators have the inputs and attributes of that opset."""
+        return native.create(cls, name, opset_version)
+
+    def add_input(self, name: str, dtype: DTypeLike, dims: Iterable[int | str] | None) -> str:
+        """Declares an input, with `dims` as in a `TensorSpec`, and returns its name."""
+        native.add_input(self, TensorSpec(name, dtype, dims)._description)
+        return name
+
+    def add_initializer(self, tensor: TensorLike) -> str:
+        """Adds a copy of a tensor as a constant, and returns its name."""
+        return native.add_initializer(self, require_tensor("an initializer", tensor).to(CPU))
+
+    def add_node(
+        self,
+        op_type: str,
+        inputs: Iterable[str | None],
+        attributes: Mapping[str, object] | None = None,
+        num_outputs: int = 1,
+    ) -> list[str]:
+        """Adds an operator, and returns the names of its outputs. None leaves an optional input out."""
+        names = ["" if name is None else name for name in listed("inputs", inputs)]
+        return native.add_node(self, op_type, names, _attributes.normalize(attributes), num_outputs)
+
+    def add_output(self, name: str, dtype: DTypeLike, dims: Iterable[int | str] | None) -> None:
+        """Declares that the value of that name is an output."""
+        native.add_output(self, TensorSpec(name, dtype, dims)._description)
+
+    def save(self, path: Path) -> None:
+        """Writes a model that was created. A save that fails leaves the file that was there."""
+        native.save(self, encode_path(path))
