@@ -22,8 +22,9 @@ static size_t page_size(void) { return (size_t)sysconf(_SC_PAGESIZE); }
 
 void *guarded_allocate(size_t size) {
   size_t usable = tn_round_up(size, page_size());
-  char *pages = mmap(NULL, usable + page_size(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  assert_int_equal(mprotect(pages, usable, PROT_READ | PROT_WRITE), 0);
+  char *pages =
+      mmap(NULL, usable + page_size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  assert_int_equal(mprotect(pages + usable, page_size(), PROT_NONE), 0);
   return memset(pages + usable - size, 0xFF, size);
 }
 
