@@ -1,0 +1,49 @@
+"""Export the benchmark models that a folder lacks, installing PyTorch first if need be."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from workloads import argument_parser, model_path
+
+BENCH = Path(__file__).resolve().parent
+ENVIRONMENT = BENCH.parent / "build" / "torch"
+
+
+def call(*command: str | Path) -> None:
+    if subprocess.call(command, stdout=sys.stderr):
+        sys.exit(f"failed: {' '.join(map(str, command))}")
+
+
+def install_torch() -> Path:
+    """An interpreter that can run export.py, kept apart since nothing else needs PyTorch."""
+    python, finished = ENVIRONMENT / "bin" / "python", ENVIRONMENT / "finished"
+    if finished.exists():
+        return python
+    shutil.rmtree(ENVIRONMENT, ignore_errors=True)
+    pip = [str(python), "-m", "pip", "install", "--quiet"]
+    if shutil.which("micromamba"):
+        packages = ["python=3.11", "pytorch-cpu", "torchvision", "pip"]
+        call("micromamba", "create", "-y", "-p", ENVIRONMENT, "-c", "conda-forge", *packages)
+    else:
+        print("No micromamba: installing PyPI's PyTorch, which is gigabytes larger.", flush=True)
+        call(sys.executable, "-m", "venv", ENVIRONMENT)
+        call(*pip, "torch", "torchvision")
+    call(*pip, "transformers", "onnx")
+    call(*pip, "--no-deps", "timm")  # Or pip might replace the CPU build of PyTorch.
+    finished.touch()
+    return python
+
+
+def main() -> None:
+    parser = argument_parser(__doc__)
+    parser.add_argument("--python", help="an interpreter with torch, transformers, timm and onnx")
+    options = parser.parse_args()
+    missing = [name for name in options.models if not model_path(options.folder, name).exists()]
+    if missing:
+        call(options.python or install_torch(), BENCH / "export.py", options.folder, *missing)
+
+
+if __name__ == "__main__":
+    main()
