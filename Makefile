@@ -1,0 +1,138 @@
+# Each target does all its own set-up on Debian 12. What it makes goes in build/ and .venv/.
+
+help:
+	@echo "make demo       rank sentences with a published model"
+	@echo "make test       all tests: test-c, test-sanitized, test-neon and test-python"
+	@echo "make lint       formatting, static analysis, types and layering"
+	@echo "make format     reformat the sources"
+	@echo "make bench      time TenonRT, ONNX Runtime and OpenVINO  [MODELS=folder ONLY=names]"
+	@echo "make accuracy   compare with ONNX Runtime's answers      [MODELS=folder ONLY=names]"
+	@echo "make clean      remove build/ and .venv/"
+
+PYTHON ?= python3
+WERROR ?= OFF
+MODELS ?= build/models
+ONLY ?=
+# An interpreter that has torch, transformers, timm and onnx; one is made if none is given.
+TORCH_PYTHON ?=
+
+BIN := .venv/bin
+INSTALL := scripts/install-packages.sh
+JOBS := $(shell nproc)
+comma := ,
+
+# The wheel and the C build compile the library alike, so the second is served from the cache.
+export CMAKE_C_COMPILER_LAUNCHER := ccache
+export CMAKE_GENERATOR := Ninja
+
+.NOTPARALLEL:
+.DELETE_ON_ERROR:
+.PHONY: help demo test test-c test-sanitized test-neon test-python lint lint-c lint-python format \
+  bench accuracy models clean build-tools test-tools
+
+# Set-up
+
+build-tools:
+	@$(INSTALL) gcc libc6-dev cmake ninja-build ccache ca-certificates python3-dev python3-venv
+
+test-tools: build-tools
+	@$(INSTALL) pkgconf libcmocka-dev
+
+.venv/build-requirements: pyproject.toml | build-tools
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -c 'import tomllib; \
+	  print(*tomllib.load(open("$<", "rb"))["build-system"]["requires"], sep="\n")' > $@
+	$(BIN)/pip install --quiet --requirement $@
+
+# Folders count too, so that removing a file rebuilds the package.
+PACKAGE_SOURCES := CMakeLists.txt $(shell find cli cmake include python src -not -path '*__pycache__*')
+
+# .venv/with-A+B stands for the package as its wheel installs it, with the extras A and B.
+.venv/with-%: .venv/build-requirements $(PACKAGE_SOURCES)
+	@echo "Building and installing TenonRT; the first time takes a minute or two."
+	$(BIN)/pip install --quiet --no-build-isolation --config-settings build-dir=build/wheel \
+	  --config-settings cmake.define.TENONRT_WERROR=$(WERROR) '.[$(subst +,$(comma),$*)]'
+	@touch $@
+
+# Without its one further dependency, which reports usage to its maker.
+.venv/openvino: | .venv/build-requirements
+	$(BIN)/pip install --quiet --no-deps openvino
+	@touch $@
+
+build/cmocka-arm64:
+	scripts/unpack-arm64-cmocka.sh $@
+
+# The demo
+
+demo: .venv/with-demo
+	$(BIN)/python examples/demo.py
+
+# Tests
+
+CONFIGURE := cmake --log-level=WARNING -S . -DTENONRT_TESTS=ON
+CONFIGURE_RELEASE := $(CONFIGURE) -B build/release -DTENONRT_WERROR=$(WERROR)
+CTEST := ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-dir
+
+test: test-c test-sanitized test-neon test-python
+
+test-c: test-tools
+	$(CONFIGURE_RELEASE)
+	cmake --build build/release
+	$(CTEST) build/release
+
+test-sanitized: test-tools
+	$(CONFIGURE) -B build/sanitized -DTENONRT_SANITIZE=address,undefined \
+	  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG='-Og -g1'
+	cmake --build build/sanitized
+	$(CTEST) build/sanitized
+
+ifeq ($(shell uname -m),aarch64)
+test-neon: test-c
+else
+test-neon: test-tools build/cmocka-arm64
+	@$(INSTALL) gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+	$(CONFIGURE) -B build/aarch64 -DTENONRT_WERROR=$(WERROR) --toolchain cmake/aarch64-toolchain.cmake
+	cmake --build build/aarch64 --target test_kernels
+	$(CTEST) build/aarch64 --tests-regex '^test_kernels$$'
+endif
+
+test-python: test-tools .venv/with-test+demo
+	$(BIN)/pytest --numprocesses $(JOBS) --dist loadfile
+
+# Lint
+
+C_FILES = $(shell find cli examples include python src tests -name '*.[ch]' -o -name '*.hpp')
+
+lint: lint-c lint-python
+
+lint-c: test-tools
+	@$(INSTALL) clang-format clang-tidy
+	$(PYTHON) scripts/check_layers.py
+	@clang-format --dry-run --Werror $(C_FILES)
+	$(CONFIGURE_RELEASE)
+	$(PYTHON) scripts/tidy.py build/release
+
+lint-python: .venv/with-dev
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	$(BIN)/stubtest tenonrt
+
+format: .venv/with-dev
+	@$(INSTALL) clang-format
+	@clang-format -i $(C_FILES)
+	$(BIN)/ruff format
+
+# Benchmarks
+
+models: .venv/with-test
+	$(BIN)/python bench/prepare.py $(MODELS) $(ONLY) $(if $(TORCH_PYTHON),--python $(TORCH_PYTHON))
+
+bench: models .venv/openvino
+	@$(BIN)/python bench/compare.py $(MODELS) $(ONLY)
+
+accuracy: models
+	@$(BIN)/python bench/accuracy.py $(MODELS) $(ONLY)
+
+clean:
+	rm -rf build .venv
