@@ -50,24 +50,21 @@ static void transpose(void *target, const void *source, const tn_plane *plane) {
   }
 }
 
-static TN_ALWAYS_INLINE tn_vf32 stutter_half(tn_vf32 vector, int first) {
-  tn_vf32 doubled = vector;
-  TN_UNROLL for (int i = 0; i < TN_LANES; i++) { doubled[i] = vector[first + i / 2]; }
-  return doubled;
-}
-
+/* Each word is widened to a pair, and then copied to the pair's other half. */
 static void stutter(void *target, const void *source, size_t count) {
-  float *to = target;
-  const float *from = source;
-  for (; count >= TN_LANES; count -= TN_LANES, from += TN_LANES, to += 2 * (size_t)TN_LANES) {
-    tn_vf32 vector = tn_vload(from);
-    tn_vstore(to, stutter_half(vector, 0));
-    tn_vstore(to + TN_LANES, stutter_half(vector, TN_LANES / 2));
+  typedef uint32_t words __attribute__((vector_size(sizeof(tn_vf32) / 2)));
+  typedef uint64_t pairs __attribute__((vector_size(sizeof(tn_vf32))));
+  char *to = target;
+  const char *from = source;
+  for (; count >= TN_LANES / 2; count -= TN_LANES / 2, from += sizeof(words), to += sizeof(pairs)) {
+    words narrow;
+    memcpy(&narrow, from, sizeof narrow);
+    pairs wide = __builtin_convertvector(narrow, pairs);
+    wide |= wide << 32;
+    memcpy(to, &wide, sizeof wide);
   }
-  tn_vf32 rest = tn_vload_first(from, count);
-  tn_vstore_first(to, stutter_half(rest, 0), TN_MIN(2 * count, TN_LANES));
-  if (2 * count > TN_LANES) {
-    tn_vstore_first(to + TN_LANES, stutter_half(rest, TN_LANES / 2), 2 * count - TN_LANES);
+  for (size_t i = 0; i < 2 * count; i++) {
+    memcpy(to + i * sizeof(uint32_t), from + i / 2 * sizeof(uint32_t), sizeof(uint32_t));
   }
 }
 

@@ -57,10 +57,21 @@ static tn_error *find_rest(const tn_shape *shape, int *out) {
   return NULL;
 }
 
+static tn_error *multiply_sizes(const tn_shape *shape, tn_dim *out) {
+  bool is_fixed = true;
+  for (int axis = 0; axis < shape->rank; axis++) {
+    is_fixed = is_fixed && tn_dim_is_fixed(shape->dims[axis]);
+  }
+  *out = tn_dim_product(shape->dims, shape->rank);
+  TN_REQUIRE(!is_fixed || tn_dim_is_fixed(*out), "the shape has more than 2^63 elements");
+  return NULL;
+}
+
 /* Gives an axis the size that the others leave. */
 static tn_error *fill_rest(tn_shape *shape, int axis, tn_dim count) {
   shape->dims[axis] = tn_dim_of(1);
-  tn_dim others = tn_dim_product(shape->dims, shape->rank);
+  tn_dim others;
+  TN_TRY(multiply_sizes(shape, &others));
   TN_REQUIRE(!tn_dim_is(others, 0), "-1 in the shape could be any size, since another size is 0");
   TN_REQUIRE(
       !tn_dim_is_fixed(count) || !tn_dim_is_fixed(others) || count.constant % others.constant == 0,
@@ -107,7 +118,8 @@ static tn_error *infer_reshape(tn_infer *context) {
   if (rest >= 0) {
     TN_TRY(fill_rest(&shape, rest, count));
   } else if (shape.rank != TN_UNKNOWN_RANK) {
-    tn_dim wanted = tn_dim_product(shape.dims, shape.rank);
+    tn_dim wanted;
+    TN_TRY(multiply_sizes(&shape, &wanted));
     TN_REQUIRE(!tn_dim_differ(count, wanted), "the input has %s elements, but the shape has %s",
                tn_show_dim(count).text, tn_show_dim(wanted).text);
   }
