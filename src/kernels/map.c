@@ -99,7 +99,7 @@ static int64_t signed_power(int64_t base, int64_t exponent) {
   X(DIVIDE_BY_ROOT, a / sqrt(b + alpha))                                         \
   X(SQUARED_DIFFERENCE, (a - b) * (a - b))                                       \
   X(BLEND, (a * alpha) + b * (1.0 - alpha))                                      \
-  X(MULTIPLY_ADD, (a * alpha * b) + c)
+  X(MULTIPLY_ADD, (a * b * alpha) + c)
 
 #define UNSIGNED_FUNCTIONS(X)         \
   X(ABS, a)                           \

@@ -76,7 +76,7 @@ typedef enum tn_map {
   TN_MAP_DIVIDE_BY_ROOT,     /* a / sqrt(b + alpha) */
   TN_MAP_SQUARED_DIFFERENCE, /* (a - b)^2 */
   TN_MAP_BLEND,              /* a * alpha + b * (1 - alpha) */
-  TN_MAP_MULTIPLY_ADD,       /* a * alpha * b + c */
+  TN_MAP_MULTIPLY_ADD,       /* a * b * alpha + c */
 
   /* From here on the result is a boolean. */
   TN_MAP_EQUAL,

@@ -56,7 +56,7 @@ static TN_ALWAYS_INLINE tn_vf32 elu(tn_vf32 x, float alpha) {
   X(DIVIDE_OR_ZERO, tn_vselect(tn_vequal(b, tn_vzero()), b, a / b))                              \
   X(DIVIDE_BY_ROOT, a / tn_vsqrt(b + alpha))                                                     \
   X(SQUARED_DIFFERENCE, (a - b) * (a - b))                                                       \
-  X(MULTIPLY_ADD, (a * alpha * b) + c)
+  X(MULTIPLY_ADD, (a * b * alpha) + c)
 
 typedef tn_vf32 vector_function(tn_vf32 a, tn_vf32 b, tn_vf32 c, float alpha, float beta);
 

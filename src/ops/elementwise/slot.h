@@ -22,12 +22,12 @@ typedef struct tn_slot {
 
 static inline bool tn_slot_exists(tn_slot slot) { return slot.address.area != TN_AREA_NONE; }
 
-/* These give NULL for TN_AREA_NONE. */
+/* The address must be that of a slot that exists. */
 static inline char *tn_frame_target(const tn_frame *frame, tn_address address) {
   if (address.area == TN_AREA_WORKSPACE) {
     return (char *)frame->workspace + address.at;
   }
-  return address.area == TN_AREA_OUTPUT ? frame->outputs[address.at] : NULL;
+  return frame->outputs[address.at];
 }
 static inline const char *tn_frame_source(const tn_frame *frame, tn_address address) {
   return address.area == TN_AREA_INPUT ? frame->inputs[address.at]

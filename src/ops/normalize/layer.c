@@ -63,6 +63,10 @@ typedef struct layer_step {
   bool centered;
 } layer_step;
 
+static const void *optional_source(const tn_frame *frame, const tn_slot *slot) {
+  return tn_slot_exists(*slot) ? tn_frame_source(frame, slot->address) : NULL;
+}
+
 static void store_statistic(const tn_frame *frame, const tn_slot *slot, size_t row, double value) {
   if (tn_slot_exists(*slot)) {
     char *target = tn_frame_target(frame, slot->address) + row * tn_dtype_size(slot->dtype);
@@ -76,8 +80,8 @@ static void normalize_rows(const void *parameters, const tn_frame *frame, size_t
   size_t row_size = step->length * tn_dtype_size(step->x.dtype);
   const char *x = tn_frame_source(frame, step->x.address);
   char *y = tn_frame_target(frame, step->y.address);
-  tn_affine affine = {.scales = tn_frame_source(frame, step->scale.address),
-                      .biases = tn_frame_source(frame, step->bias.address)};
+  tn_affine affine = {.scales = optional_source(frame, &step->scale),
+                      .biases = optional_source(frame, &step->bias)};
   for (size_t row = begin; row < end; row++) {
     affine.mean = affine.factor = NAN;
     if (step->length > 0) {
