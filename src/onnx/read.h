@@ -1,0 +1,38 @@
+/* Reading a ModelProto into a source. */
+#ifndef TN_ONNX_READ_H
+#define TN_ONNX_READ_H
+
+#include "onnx/fields.h"
+#include "onnx/source.h"
+#include "onnx/wire.h"
+
+typedef struct tn_reader {
+  tn_model *model;
+  tn_arena *arena; /* The model's. */
+  tn_arena scratch;
+  tn_symbols *symbols;
+  const char *data_folder; /* NULL if there is nowhere to look. */
+  tn_table data_files;     /* Storages by location. */
+} tn_reader;
+
+/* Fills a new model from its `bytes`, and maps its external data. */
+tn_error *tn_read_model(tn_model *model, const char *data_folder);
+
+/* A TypeProto, as a spec that the model keeps. */
+tn_error *tn_read_spec(tn_reader *reader, const char *name, tn_string message, tn_spec **out);
+
+/* Refuses a number that is no dtype of ours. */
+tn_error *tn_read_dtype(int64_t number, tn_dtype *out);
+
+/* Where the bytes of a tensor with external data are. Refuses a range that is not all there. */
+tn_error *tn_read_external(tn_reader *reader, tn_string tensor, size_t size, tn_storage **file,
+                           size_t *offset);
+
+/* Maps a file for as long as the model lives. */
+tn_error *tn_model_map_file(tn_model *model, const char *path, tn_storage **out);
+
+/* If the bytes are those of a file that people take for a model: what it is, and what to do. */
+const char *tn_identify_foreign(tn_string bytes);
+bool tn_is_lfs_pointer(tn_string bytes);
+
+#endif

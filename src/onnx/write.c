@@ -1,0 +1,144 @@
+/* Encoding ONNX's messages. */
+#include "onnx/write.h"
+
+#include "onnx/fields.h"
+
+int64_t tn_ir_version_for(int64_t opset) {
+  enum { OLDEST = 4 };
+  static const int64_t first_opsets[] = {10, 11, 12, 15, 19, 21, 23, 24, 25};
+  size_t newer = 0;
+  while (newer < TN_COUNT_OF(first_opsets) && opset >= first_opsets[newer]) {
+    newer++;
+  }
+  return OLDEST + (int64_t)newer;
+}
+
+void tn_write_opset(tn_encoder *encoder, uint32_t number, tn_opset opset) {
+  tn_mark mark = tn_encode_begin(encoder, number);
+  tn_encode_text(encoder, TN_OPSET_DOMAIN, opset.domain);
+  tn_encode_integer(encoder, TN_OPSET_VERSION, opset.version);
+  tn_encode_end(encoder, mark);
+}
+
+static void write_shape(tn_encoder *encoder, const tn_spec *spec) {
+  tn_mark shape = tn_encode_begin(encoder, TN_ARRAY_SHAPE);
+  for (int i = 0; i < tn_spec_rank(spec); i++) {
+    const tn_axis *axis = &tn_spec_axes(spec)[i];
+    tn_mark dim = tn_encode_begin(encoder, TN_SHAPE_DIM);
+    if (axis->size != TN_DYNAMIC) {
+      tn_encode_integer(encoder, TN_DIM_SIZE, axis->size);
+    } else if (*axis->name) {
+      tn_encode_text(encoder, TN_DIM_NAME, axis->name);
+    }
+    tn_encode_end(encoder, dim);
+  }
+  tn_encode_end(encoder, shape);
+}
+
+static void write_type(tn_encoder *encoder, uint32_t number, const tn_spec *spec) {
+  static const uint32_t fields[] = {
+      [TN_TYPE_TENSOR] = TN_KIND_TENSOR,
+      [TN_TYPE_SEQUENCE] = TN_KIND_SEQUENCE,
+      [TN_TYPE_OPTIONAL] = TN_KIND_OPTIONAL,
+      [TN_TYPE_MAP] = TN_KIND_MAP,
+  };
+  tn_type_kind kind = tn_spec_kind(spec);
+  if (kind == TN_TYPE_UNKNOWN) {
+    return;
+  }
+  tn_mark type = tn_encode_begin(encoder, number), content = tn_encode_begin(encoder, fields[kind]);
+  if (kind == TN_TYPE_TENSOR) {
+    tn_encode_integer(encoder, TN_ARRAY_DTYPE, tn_spec_dtype(spec));
+    if (tn_spec_rank(spec) != TN_UNKNOWN_RANK) {
+      write_shape(encoder, spec);
+    }
+  } else if (kind == TN_TYPE_MAP) {
+    tn_encode_integer(encoder, TN_MAP_KEY, tn_spec_dtype(spec));
+    write_type(encoder, TN_MAP_ELEMENT, tn_spec_element(spec));
+  } else {
+    write_type(encoder, TN_CONTAINER_ELEMENT, tn_spec_element(spec));
+  }
+  tn_encode_end(encoder, content);
+  tn_encode_end(encoder, type);
+}
+
+void tn_write_value_info(tn_encoder *encoder, uint32_t number, const tn_spec *spec) {
+  tn_mark mark = tn_encode_begin(encoder, number);
+  tn_encode_text(encoder, TN_INFO_NAME, tn_spec_name(spec));
+  write_type(encoder, TN_INFO_TYPE, spec);
+  tn_encode_end(encoder, mark);
+}
+
+static void write_integers(tn_encoder *encoder, uint32_t number, tn_ints list) {
+  for (size_t i = 0; i < list.count; i++) {
+    tn_encode_integer(encoder, number, list.items[i]);
+  }
+}
+
+static void write_strings(tn_encoder *encoder, uint32_t number, tn_strings list) {
+  for (size_t i = 0; i < list.count; i++) {
+    tn_encode_bytes(encoder, number, list.items[i]);
+  }
+}
+
+void tn_write_tensor(tn_encoder *encoder, uint32_t number, const char *name,
+                     const tn_tensor *tensor) {
+  tn_mark mark = tn_encode_begin(encoder, number);
+  write_integers(encoder, TN_TENSOR_DIMS, (tn_ints){tensor->dims, (size_t)tensor->rank});
+  tn_encode_integer(encoder, TN_TENSOR_DTYPE, tensor->dtype);
+  if (name) {
+    tn_encode_text(encoder, TN_TENSOR_NAME, name);
+  }
+  if (tensor->dtype == TN_STRING) {
+    write_strings(encoder, TN_TENSOR_STRINGS, (tn_strings){tensor->data, tensor->count});
+  } else {
+    tn_encode_elements(encoder, TN_TENSOR_RAW, tensor);
+  }
+  tn_encode_end(encoder, mark);
+}
+
+static void write_content(tn_encoder *encoder, const tn_attribute *attribute) {
+  switch (attribute->type) {
+    case TN_ATTRIBUTE_FLOAT:
+      tn_encode_float(encoder, TN_SETTING_FLOAT, attribute->real);
+      break;
+    case TN_ATTRIBUTE_INT:
+      tn_encode_integer(encoder, TN_SETTING_INT, attribute->integer);
+      break;
+    case TN_ATTRIBUTE_STRING:
+      tn_encode_bytes(encoder, TN_SETTING_STRING, attribute->string);
+      break;
+    case TN_ATTRIBUTE_TENSOR:
+      tn_write_tensor(encoder, TN_SETTING_TENSOR, NULL, attribute->tensor);
+      break;
+    case TN_ATTRIBUTE_FLOATS:
+      for (size_t i = 0; i < attribute->reals.count; i++) {
+        tn_encode_float(encoder, TN_SETTING_FLOATS, attribute->reals.items[i]);
+      }
+      break;
+    case TN_ATTRIBUTE_INTS:
+      write_integers(encoder, TN_SETTING_INTS, attribute->integers);
+      break;
+    case TN_ATTRIBUTE_STRINGS:
+      write_strings(encoder, TN_SETTING_STRINGS, attribute->strings);
+      break;
+    case TN_ATTRIBUTE_TYPE:
+      write_type(encoder, TN_SETTING_TYPE_PROTO, attribute->spec);
+      break;
+    default:
+      break;
+  }
+}
+
+void tn_write_attribute(tn_encoder *encoder, uint32_t number, const tn_attribute *attribute) {
+  tn_mark mark = tn_encode_begin(encoder, number);
+  if (attribute->type == TN_ATTRIBUTE_OPAQUE) {
+    tn_encode_fields(encoder, attribute->string);
+  } else {
+    write_content(encoder, attribute);
+    tn_encode_integer(encoder, TN_SETTING_TYPE, attribute->type);
+  }
+  /* Last, to overrule the name in an opaque one that a function received under another. */
+  tn_encode_text(encoder, TN_SETTING_NAME, attribute->name);
+  tn_encode_end(encoder, mark);
+}
