@@ -7,8 +7,9 @@ target_include_directories(tenonrt_internal INTERFACE include src)
 target_compile_definitions(tenonrt_internal INTERFACE _GNU_SOURCE)
 # Contraction would make a result depend on which loop the compiler put an element in.
 target_compile_options(tenonrt_internal INTERFACE -ffp-contract=off -fno-math-errno)
-# Honours the pragma behind TN_INDEPENDENT, and links no OpenMP.
-target_compile_options(tenonrt_internal INTERFACE -fopenmp-simd)
+# Honours the pragma behind TN_INDEPENDENT, and links no OpenMP. A loop may stay scalar unremarked.
+target_compile_options(tenonrt_internal INTERFACE
+  -fopenmp-simd $<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>)
 target_link_libraries(tenonrt_internal INTERFACE tenonrt_warnings Threads::Threads m)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)

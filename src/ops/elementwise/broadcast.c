@@ -72,23 +72,22 @@ static char *buffer_of(const tn_frame *frame, int index) {
 
 /* What an operand's buffer holds. */
 typedef struct staged {
-  const char *source;
-  size_t count;
+  size_t offset, count;
 } staged;
 
 static const void *stage(const plan *step, const tn_frame *frame, int index, staged wanted,
                          staged *held) {
   const stream *operand = &step->operands[index];
+  const char *run = tn_frame_source(frame, operand->address) + wanted.offset;
   bool converts = operand->stored != operand->computed;
   if (operand->dense && !converts) {
-    return wanted.source;
+    return run;
   }
   char *buffer = buffer_of(frame, index);
-  if (wanted.source == held->source && wanted.count <= held->count) {
+  if (wanted.offset == held->offset && wanted.count <= held->count) {
     return buffer;
   }
   *held = wanted;
-  const char *run = wanted.source;
   if (!operand->dense) {
     char *target = converts ? buffer_of(frame, SPARE) : buffer;
     spread(step, operand, step->split, wanted.count, step->inner, target, run);
@@ -113,10 +112,8 @@ static void run_tile(const plan *step, const tn_frame *frame, const size_t *posi
   size_t count = TN_MIN(step->chunk, step->dims[step->split] - position[step->split]);
   tn_map_arguments arguments = {.alpha = step->alpha, .beta = step->beta};
   for (int i = 0; i < step->operand_count; i++) {
-    const stream *operand = &step->operands[i];
-    const char *source =
-        tn_frame_source(frame, operand->address) + offset_of(step, operand, position);
-    arguments.operands[i] = stage(step, frame, i, (staged){source, count}, &held[i]);
+    staged wanted = {offset_of(step, &step->operands[i], position), count};
+    arguments.operands[i] = stage(step, frame, i, wanted, &held[i]);
   }
   for (int i = step->operand_count; i < TN_MAP_OPERANDS; i++) {
     arguments.operands[i] = arguments.operands[0];
