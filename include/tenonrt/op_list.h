@@ -6,6 +6,7 @@ TN_OPERATOR(INPUT, Input, input)
 TN_OPERATOR(CUSTOM, Custom, custom)
 
 /* Control flow. */
+TN_OPERATOR(IF, If, if_)
 
 /* Elementwise. */
 TN_OPERATOR(ABS, Abs, abs)

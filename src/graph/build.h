@@ -48,9 +48,14 @@ tn_error *tn_free_value_name(tn_graph *graph, const char *wanted, const char **o
 /* NULL or "" takes its name away. A taken one is refused. Not for inputs. */
 tn_error *tn_name_value(tn_value *value, const char *name);
 
-/* Makes every reader of `old`, graph outputs too, read `new`. Refuses a cycle, and a change of the
- * dtype or dims of anything that follows. */
-tn_error *tn_replace_uses(tn_value *old, tn_value *new);
+typedef enum tn_retyping {
+  TN_KEEP_TYPES,   /* A change of an existing value's dtype or dims is refused. */
+  TN_REFINE_TYPES, /* For rewrites that keep every answer, after which inference may know more or
+                      less. */
+} tn_retyping;
+
+/* Makes every reader of `old`, graph outputs too, read `new`. Refuses a cycle. */
+tn_error *tn_replace_uses(tn_value *old, tn_value *new, tn_retyping retyping);
 
 /* These refuse what is still read. */
 tn_error *tn_remove_node(tn_node *node);

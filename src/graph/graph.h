@@ -162,6 +162,9 @@ typedef struct tn_node_list {
  */
 tn_error *tn_sorted_nodes(const tn_graph *graph, tn_arena *arena, tn_node_list *out);
 
+/* "Relu", or with its domain, "acme.Frob". */
+tn_label tn_show_operator(const tn_node *node);
+
 /* The type of a value and the ranges of its dims, under `name`. */
 tn_error *tn_spec_of_value(const char *name, const tn_value *value, tn_spec **out);
 

@@ -18,6 +18,7 @@ struct tn_infer {
   const tn_tensor *const *tensors; /* The data of an input, where it is known and may be read. */
   const tn_type **outputs;
   tn_arena *arena;
+  bool is_binding;      /* Shape ports then have their data, so contents need not be followed. */
   int64_t *least_sizes; /* Usually NULL; see tn_infer_at_least. */
 };
 
@@ -76,7 +77,10 @@ tn_error *tn_resolve_axis(int64_t axis, int rank, int *out);
 tn_error *tn_infer_body(tn_infer *context, const tn_graph *body, const tn_type *const *inputs,
                         size_t input_count, const tn_type **outputs, size_t output_count);
 
-/* For the callers of operators: checks what all operators share, then calls `infer`. */
+/* For the callers of operators: refuses a wrong number of ports, and a needed input left out. */
+tn_error *tn_check_ports(const tn_infer *context);
+
+/* Likewise: checks what all operators share, then calls `infer`. */
 tn_error *tn_infer_operator(tn_infer *context);
 
 /* "MatMul 'fc' on float32[2, 3], float32[4, 5]", put before the message of an error. */

@@ -73,6 +73,7 @@ enum {
   TN_OP_READS_ONLY_SHAPES = 1 << 0, /* No element of any input is read. */
   TN_OP_RANDOM = 1 << 1,            /* Never folded, merged or evaluated early. */
   TN_OP_TAKES_CONTAINERS = 1 << 2,  /* Inputs may be sequences, optionals or maps. */
+  TN_OP_ALLOWS_GAPS = 1 << 3,       /* Inputs of its variadic list may be left out. */
 };
 
 typedef struct tn_op {

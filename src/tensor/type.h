@@ -46,6 +46,7 @@ bool tn_tracks_contents(const tn_type *type);
 
 /* These give NULL when memory runs out. */
 tn_type *tn_type_tensor(tn_arena *arena, tn_dtype dtype, int rank, const tn_dim *dims);
+tn_type *tn_type_fixed(tn_arena *arena, tn_dtype dtype, int rank, const int64_t *dims);
 tn_type *tn_type_container(tn_arena *arena, tn_type_kind kind, tn_dtype key,
                            const tn_type *element);
 tn_type *tn_type_copy(tn_arena *arena, const tn_type *type);
@@ -65,6 +66,9 @@ bool tn_type_meets(const tn_type *a, const tn_type *b);
 
 /* What holds of a value that has one of two types. Refuses differing kinds or dtypes. */
 tn_error *tn_type_either(tn_arena *arena, const tn_type *a, const tn_type *b, const tn_type **out);
+
+/* "seq", "optional" or "map". */
+const char *tn_container_name(tn_type_kind kind);
 
 /* "float32[batch, 4]", "seq(float32[?])", "float32[...]". */
 tn_label tn_show_type(const tn_type *type);

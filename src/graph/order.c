@@ -1,0 +1,45 @@
+/* The default order of nodes. */
+#include "graph/graph.h"
+
+typedef struct visit {
+  tn_node *node;
+  uint32_t port;
+} visit;
+
+/* Lists `root` after whatever it reads that is not listed yet. `stack` has room for every node. */
+static void list_after_producers(tn_node *root, bool *seen, visit *stack, tn_node_list *list) {
+  size_t depth = 0;
+  seen[root->index] = true;
+  stack[depth++] = (visit){root, 0};
+  while (depth) {
+    visit *top = &stack[depth - 1];
+    if (top->port == top->node->input_count) {
+      list->items[list->count++] = top->node;
+      depth--;
+      continue;
+    }
+    const tn_value *value = top->node->inputs[top->port++].value;
+    if (value && value->producer && !seen[value->producer->index]) {
+      seen[value->producer->index] = true;
+      stack[depth++] = (visit){value->producer, 0};
+    }
+  }
+}
+
+tn_error *tn_sorted_nodes(const tn_graph *graph, tn_arena *arena, tn_node_list *out) {
+  size_t count = graph->inputs.count + graph->operator_count;
+  tn_node_list list = {TN_ARENA_ARRAY(arena, tn_node *, count)};
+  bool *seen = TN_ARENA_ARRAY(arena, bool, graph->nodes.count);
+  visit *stack = TN_ARENA_ARRAY(arena, visit, count);
+  TN_NEED(list.items && seen && stack);
+  for (size_t i = 0; i < graph->inputs.count; i++) {
+    list_after_producers(graph->inputs.items[i]->producer, seen, stack, &list);
+  }
+  for (size_t i = 0; i < graph->nodes.count; i++) {
+    if (!seen[i] && !graph->nodes.items[i]->removed) {
+      list_after_producers(graph->nodes.items[i], seen, stack, &list);
+    }
+  }
+  *out = list;
+  return NULL;
+}
