@@ -137,6 +137,20 @@ tn_error *tn_add_input(tn_graph *graph, const tn_spec *spec, tn_tensor *fallback
   return NULL;
 }
 
+/* An operator reads its attributes at any time, so they must not lie in a file. */
+static tn_error *own_tensors(tn_attribute *attributes, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    tn_tensor *shared = attributes[i].type == TN_ATTRIBUTE_TENSOR ? attributes[i].tensor : NULL;
+    TN_REQUIRE(!shared || shared->data, "the attribute '%s' must be a tensor on the CPU",
+               attributes[i].name);
+    if (shared && !tn_tensor_is_self_contained(shared)) {
+      TN_TRY(tn_tensor_copy(shared, &attributes[i].tensor));
+      tn_tensor_release(shared);
+    }
+  }
+  return NULL;
+}
+
 static tn_error *describe_node(tn_node *node, const tn_node_draft *draft) {
   tn_arena *arena = &node->graph->arena;
   if (draft->code == TN_OP_CUSTOM) {
@@ -155,6 +169,7 @@ static tn_error *describe_node(tn_node *node, const tn_node_draft *draft) {
   node->attributes = attributes;
   node->attribute_count = draft->attribute_count;
   TN_TRY(tn_on_undo(node->graph, tn_drop_attributes, node));
+  TN_TRY(own_tensors(attributes, node->attribute_count));
   if (draft->code == TN_OP_CUSTOM) {
     return NULL;
   }

@@ -1,0 +1,152 @@
+/* Running a segment through the binding for its shapes, which is made if it is not among those
+ * kept. */
+#include <string.h>
+
+#include "runtime/session.h"
+
+tn_error *tn_reserve_memory(tn_storage **memory, const tn_backend *backend, size_t size) {
+  bool is_usable = *memory && (*memory)->backend == backend;
+  if (is_usable && (*memory)->size >= size) {
+    return NULL;
+  }
+  tn_storage_release(*memory);
+  *memory = NULL;
+  return tn_storage_new(backend, is_usable ? tn_size_add(size, size / 4) : size, memory);
+}
+
+static bool fits(const tn_binding *binding, const tn_segment *segment, tn_tensor *const *imports) {
+  for (size_t i = 0; binding->program && i < segment->imports.count; i++) {
+    const tn_operand *key = binding->imports[i];
+    if (!tn_tensor_has_shape(imports[i], key->dtype, key->rank, key->dims) ||
+        (key->data && memcmp(key->data, imports[i]->data, key->size) != 0)) {
+      return false;
+    }
+  }
+  return binding->program;
+}
+
+static tn_error *remember(tn_arena *arena, const tn_tensor *tensor, bool with_data,
+                          const tn_operand **out) {
+  if (with_data && tensor->dtype == TN_STRING) {
+    return tn_invalid("a shape cannot be %s", tn_show_data(tensor).text);
+  }
+  tn_operand operand = tn_operand_of(tensor);
+  operand.dims = tn_arena_copy(arena, tensor->dims, (size_t)tensor->rank * sizeof(int64_t));
+  operand.data = with_data ? tn_arena_copy(arena, tensor->data, tensor->size) : NULL;
+  *out = tn_arena_copy(arena, &operand, sizeof operand);
+  TN_NEED(operand.dims && (operand.data || !with_data) && *out);
+  return NULL;
+}
+
+static tn_error *bind(tn_binding *binding, tn_session *session, size_t index, tn_run *run) {
+  const tn_segment *segment = &session->plan->segments.items[index];
+  tn_arena *arena = &binding->arena;
+  tn_arena_reset(arena);
+  binding->program = NULL;
+  binding->imports = TN_ARENA_ARRAY(arena, const tn_operand *, segment->imports.count);
+  binding->exports = TN_ARENA_ARRAY(arena, const tn_operand *, segment->exports.count);
+  TN_NEED(binding->imports && binding->exports);
+  for (size_t i = 0; i < segment->imports.count; i++) {
+    tn_import import = segment->imports.items[i];
+    TN_TRY(remember(arena, session->segments[index].imports[i], import.carries_shapes,
+                    &binding->imports[i]));
+    session->operands[import.slot] = binding->imports[i];
+  }
+  tn_resolved resolved = {session->plan, segment, session->operands, session->notes, arena};
+  TN_TRY(tn_resolve(&resolved, run));
+  for (size_t i = 0; i < segment->exports.count; i++) {
+    binding->exports[i] = session->operands[segment->exports.items[i]];
+  }
+  void *program = NULL;
+  TN_TRY(tn_executor_of(segment->backend)->compile(&resolved, &program));
+  binding->program = program;
+  return NULL;
+}
+
+static void release_binding(void *binding) { tn_arena_release(&((tn_binding *)binding)->arena); }
+
+/* Without a fit, the binding that was used longest ago is bound anew, in its own memory. */
+static tn_error *find_binding(tn_session *session, size_t index, tn_run *run,
+                              const tn_binding **out) {
+  const tn_segment *segment = &session->plan->segments.items[index];
+  tn_segment_state *state = &session->segments[index];
+  size_t at = 0;
+  bool found = false;
+  for (; state->bindings[at]; at++) {
+    found = fits(state->bindings[at], segment, state->imports);
+    if (found || at == TN_BINDINGS_KEPT - 1) {
+      break;
+    }
+  }
+  tn_binding *binding = state->bindings[at];
+  if (!binding) {
+    binding = TN_ARENA_NEW(&session->arena, tn_binding);
+    TN_NEED(binding);
+    TN_TRY(tn_arena_defer(&session->arena, release_binding, binding));
+  }
+  for (; at > 0; at--) {
+    state->bindings[at] = state->bindings[at - 1];
+  }
+  *out = state->bindings[0] = binding;
+  return found ? NULL : bind(binding, session, index, run);
+}
+
+static tn_error *fetch_imports(tn_session *session, const tn_segment *segment,
+                               tn_tensor **imports) {
+  for (size_t i = 0; i < segment->imports.count; i++) {
+    tn_import import = segment->imports.items[i];
+    tn_data *data = session->values[import.slot];
+    TN_REQUIRE(data && data->kind == TN_TYPE_TENSOR,
+               "%s '%s', or an operator after it, needs a tensor but got %s",
+               segment->instructions->op->name, segment->instructions->name,
+               tn_show_data(data).text);
+    TN_TRY(tn_tensor_move(data, import.carries_shapes ? NULL : segment->backend, &imports[i]));
+  }
+  return NULL;
+}
+
+static const tn_instruction *maker_of(const tn_segment *segment, tn_slot_id slot) {
+  const tn_instruction *instruction = segment->instructions;
+  while (instruction->first_output + instruction->output_count <= slot) {
+    instruction++;
+  }
+  return instruction;
+}
+
+static tn_error *allocate_exports(tn_session *session, const tn_segment *segment,
+                                  const tn_binding *binding, tn_tensor **exports) {
+  for (size_t i = 0; i < segment->exports.count; i++) {
+    const tn_operand *shape = binding->exports[i];
+    tn_slot_id slot = segment->exports.items[i];
+    tn_tensor **value = &session->values[slot];
+    TN_TRY(tn_context(
+        shape->data ? tn_tensor_new(shape->dtype, shape->rank, shape->dims, shape->data, value)
+                    : tn_tensor_allocate_on(segment->backend, shape->dtype, shape->rank,
+                                            shape->dims, value),
+        "%s '%s'", maker_of(segment, slot)->op->name, maker_of(segment, slot)->name));
+    exports[i] = *value;
+  }
+  return NULL;
+}
+
+static tn_error *run_segment(tn_session *session, size_t index, tn_run *run) {
+  const tn_segment *segment = &session->plan->segments.items[index];
+  tn_segment_state *state = &session->segments[index];
+  const tn_binding *binding = NULL;
+  TN_TRY(fetch_imports(session, segment, state->imports));
+  TN_TRY(find_binding(session, index, run, &binding));
+  TN_TRY(allocate_exports(session, segment, binding, state->exports));
+  tn_transfer transfer = {state->imports, state->exports,
+                          segment->backend ? &session->device_memory : &session->host_memory};
+  return tn_executor_of(segment->backend)->run(binding->program, run, &transfer);
+}
+
+tn_error *tn_run_bound_segment(tn_session *session, size_t index, tn_run *run) {
+  tn_error *error = run_segment(session, index, run);
+  tn_tensor **imports = session->segments[index].imports;
+  for (size_t i = 0; i < session->plan->segments.items[index].imports.count; i++) {
+    tn_tensor_release(imports[i]);
+    imports[i] = NULL;
+  }
+  return error;
+}

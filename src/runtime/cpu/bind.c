@@ -1,0 +1,228 @@
+/* The functions through which an operator's `bind` leaves its steps. */
+#include <string.h>
+
+#include "kernels/convert.h"
+#include "runtime/cpu/program.h"
+
+enum { BLOCK = 16384 }; /* Elements or bytes per item of a conversion or a copy. */
+
+typedef struct binder {
+  tn_bind context;
+  tn_operation *operation;
+  tn_place **places; /* As the next step will see them. */
+  uint64_t packed;   /* By input port. */
+  bool is_converted;
+} binder;
+
+static size_t port_count(const binder *self) {
+  return self->context.input_count + self->context.output_count;
+}
+
+static tn_place *new_place(tn_arena *arena, tn_operation *operation, size_t size) {
+  struct both {
+    tn_place place;
+    tn_buffer buffer;
+  } *made = TN_ARENA_NEW(arena, struct both);
+  if (!made) {
+    return NULL;
+  }
+  made->buffer = (tn_buffer){TN_IN_ARENA, size, .next = operation->new_buffers};
+  made->place.buffer = operation->new_buffers = &made->buffer;
+  return &made->place;
+}
+
+static tn_error *add_step(tn_arena *arena, tn_operation *operation, tn_step step,
+                          size_t parameters_size) {
+  step.parameters = tn_arena_copy(arena, step.parameters, parameters_size);
+  step.ports.places = tn_arena_copy(arena, step.ports.places, step.port_count * sizeof(tn_place *));
+  step.ports.addresses = TN_ARENA_ARRAY(arena, void *, step.port_count);
+  tn_step *added = tn_arena_copy(arena, &step, sizeof step);
+  TN_NEED(step.parameters && step.ports.places && step.ports.addresses && added);
+  *(operation->steps ? &operation->last_step->next : &operation->steps) = added;
+  operation->last_step = added;
+  return NULL;
+}
+
+/* A step of the runtime's own, from one place to another. */
+static tn_error *add_unary_step(tn_arena *arena, tn_operation *operation, tn_step step,
+                                size_t parameters_size, tn_place *from, tn_place *to) {
+  TN_NEED(to);
+  step.ports.places = (tn_place *[]){from, to};
+  step.input_count = 1;
+  step.port_count = 2;
+  return add_step(arena, operation, step, parameters_size);
+}
+
+tn_error *tn_bind_step(tn_bind *context, tn_step_function *function, const void *parameters,
+                       size_t size, tn_work work) {
+  binder *self = (binder *)context;
+  tn_step step = {function,       parameters,           work,
+                  {self->places}, context->input_count, port_count(self)};
+  return work.items ? add_step(context->arena, self->operation, step, size) : NULL;
+}
+
+size_t tn_bind_workspace(tn_bind *context, size_t size) {
+  tn_buffer *workspace = ((binder *)context)->operation->workspace;
+  size_t offset = workspace->size;
+  workspace->size = tn_size_add(offset, tn_aligned_size(size));
+  return offset;
+}
+
+tn_error *tn_bind_alias(tn_bind *context, size_t output, size_t input, size_t offset) {
+  binder *self = (binder *)context;
+  tn_place *view = self->places[context->input_count + output], *whole = self->places[input];
+  view->buffer->size = 0;
+  *view = (tn_place){whole->buffer, whole->offset + offset};
+  return NULL;
+}
+
+void tn_bind_may_overwrite(tn_bind *context, size_t input) {
+  binder *self = (binder *)context;
+  if (!self->is_converted && input < 64) {
+    self->operation->overwritable |= UINT64_C(1) << input;
+  }
+}
+
+bool tn_bind_is_packed(const tn_bind *context, size_t input) {
+  return input < 64 && (((const binder *)context)->packed >> input & 1);
+}
+
+static void run_packing(const void *parameters, const tn_frame *frame, size_t begin, size_t end) {
+  const tn_packing *packing = parameters;
+  packing->function(packing->parameters, frame->inputs[0], frame->outputs[0], begin, end);
+}
+
+tn_error *tn_bind_packed(tn_bind *context, size_t input, const tn_packing *packing) {
+  binder *self = (binder *)context;
+  if (tn_bind_is_packed(context, input)) {
+    return NULL;
+  }
+  tn_packing kept = *packing;
+  kept.parameters = tn_arena_copy(context->arena, packing->parameters, packing->parameters_size);
+  TN_NEED(kept.parameters);
+  tn_place *packed = new_place(context->arena, self->operation, packing->size);
+  tn_step step = {run_packing, &kept, {packing->items, packing->cost_each}};
+  TN_TRY(add_unary_step(context->arena, self->operation, step, sizeof kept, self->places[input],
+                        packed));
+  self->places[input] = packed;
+  self->packed |= input < 64 ? UINT64_C(1) << input : 0;
+  return NULL;
+}
+
+typedef struct conversion {
+  tn_dtype from, to;
+  size_t count;
+} conversion;
+
+static void run_conversion(const void *parameters, const tn_frame *frame, size_t begin,
+                           size_t end) {
+  const conversion *step = parameters;
+  size_t first = begin * BLOCK;
+  tn_convert(step->to, (char *)frame->outputs[0] + first * tn_dtype_size(step->to), step->from,
+             (const char *)frame->inputs[0] + first * tn_dtype_size(step->from),
+             TN_MIN(end * BLOCK, step->count) - first);
+}
+
+static tn_error *convert(binder *self, conversion parameters, tn_place *from, tn_place *to) {
+  tn_step step = {run_conversion, &parameters, {tn_divide_up(parameters.count, BLOCK), BLOCK}};
+  return add_unary_step(self->context.arena, self->operation, step, sizeof parameters, from, to);
+}
+
+/* Puts a stand-in of dtype `to` at one port of `inner`. */
+static tn_error *stand_in(binder *inner, size_t port, const tn_operand **operand, tn_dtype to) {
+  tn_arena *arena = inner->context.arena;
+  const tn_operand *real = *operand;
+  tn_operand converted = {to, real->rank, real->dims, real->count,
+                          tn_size_multiply(real->count, tn_dtype_size(to))};
+  bool is_input = port < inner->context.input_count;
+  if (is_input && real->data && tn_is_shape_port(inner->context.op, port)) {
+    void *data = tn_arena_allocate(arena, converted.size);
+    TN_NEED(data);
+    tn_convert(to, data, real->dtype, real->data, real->count);
+    converted.data = data;
+  }
+  *operand = tn_arena_copy(arena, &converted, sizeof converted);
+  TN_NEED(*operand);
+  if (is_input && tn_bind_is_packed(&inner->context, port)) {
+    return NULL;
+  }
+  tn_place *source = inner->places[port];
+  inner->places[port] = new_place(arena, inner->operation, converted.size);
+  TN_NEED(inner->places[port]);
+  return is_input ? convert(inner, (conversion){real->dtype, to, real->count}, source,
+                            inner->places[port])
+                  : NULL;
+}
+
+tn_error *tn_bind_converted(tn_bind *context, tn_dtype from, tn_dtype to,
+                            tn_error *(*bind)(tn_bind *context)) {
+  binder *self = (binder *)context, inner = *self;
+  size_t count = port_count(self);
+  const tn_operand **operands =
+      tn_arena_copy(context->arena, context->inputs, count * sizeof(tn_operand *));
+  inner.places = tn_arena_copy(context->arena, self->places, count * sizeof(tn_place *));
+  TN_NEED(operands && inner.places);
+  inner.context.inputs = operands;
+  inner.context.outputs = operands + context->input_count;
+  inner.is_converted = true;
+  for (size_t port = 0; port < count; port++) {
+    if (operands[port] && operands[port]->dtype == from) {
+      TN_TRY(stand_in(&inner, port, &operands[port], to));
+    }
+  }
+  TN_TRY(bind(&inner.context));
+  for (size_t port = context->input_count; port < count; port++) {
+    if (inner.places[port] != self->places[port]) {
+      TN_TRY(convert(self, (conversion){to, from, operands[port]->count}, inner.places[port],
+                     self->places[port]));
+    }
+  }
+  return NULL;
+}
+
+static void run_copy(const void *parameters, const tn_frame *frame, size_t begin, size_t end) {
+  size_t size = *(const size_t *)parameters, first = begin * BLOCK;
+  memcpy((char *)frame->outputs[0] + first, (const char *)frame->inputs[0] + first,
+         TN_MIN(end * BLOCK, size) - first);
+}
+
+tn_error *tn_materialize_output(tn_arena *arena, tn_operation *operation, size_t output,
+                                tn_buffer **out) {
+  size_t port = operation->instruction->input_count + output,
+         size = operation->operands[port]->size;
+  tn_place *copy = new_place(arena, operation, size);
+  tn_step step = {run_copy, &size, {tn_divide_up(size, BLOCK), BLOCK / 8}};
+  TN_TRY(add_unary_step(arena, operation, step, sizeof size, operation->places[port], copy));
+  *out = copy->buffer;
+  return NULL;
+}
+
+tn_error *tn_bind_operation(const tn_resolved *resolved, const tn_instruction *instruction,
+                            tn_place **places, tn_operation *out) {
+  tn_arena *arena = resolved->arena;
+  size_t inputs = instruction->input_count, count = inputs + instruction->output_count;
+  const tn_operand **operands = TN_ARENA_ARRAY(arena, const tn_operand *, count);
+  *out = (tn_operation){instruction, operands, places};
+  tn_place *workspace = new_place(arena, out, 0);
+  TN_NEED(operands && workspace);
+  out->workspace = workspace->buffer;
+  binder self = {{instruction->op, instruction->attributes, resolved->plan->target, inputs,
+                  instruction->output_count, operands, operands + inputs, arena},
+                 out};
+  bool has_work = false;
+  for (size_t port = 0; port < count; port++) {
+    if (port < inputs) {
+      operands[port] = tn_operand_at(resolved, instruction->inputs[port]);
+      self.packed |= instruction->packed && instruction->packed[port] ? UINT64_C(1) << port : 0;
+    } else {
+      operands[port] = resolved->operands[instruction->first_output + port - inputs];
+      places[port] = new_place(arena, out, operands[port]->size);
+      TN_NEED(places[port]);
+      has_work |= operands[port]->count > 0;
+    }
+  }
+  self.places = tn_arena_copy(arena, places, count * sizeof(tn_place *));
+  TN_NEED(self.places);
+  tn_error *error = has_work ? instruction->op->bind(&self.context) : NULL;
+  return error ? tn_blame_instruction(error, instruction, operands) : NULL;
+}

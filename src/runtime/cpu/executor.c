@@ -1,0 +1,156 @@
+/* The CPU as a device. */
+#include "base/interrupt.h"
+#include "runtime/cpu/program.h"
+
+static tn_error *supports(const tn_infer *operation) {
+  const tn_op *op = operation->op;
+  const tn_type *first = tn_infer_input(operation, 0);
+  if (!op->bind && !op->execute) {
+    return tn_unsupported("not implemented");
+  }
+  if (op->dtypes && first && first->kind == TN_TYPE_TENSOR && first->dtype &&
+      !tn_dtype_in(first->dtype, op->dtypes)) {
+    return tn_unsupported("not implemented for %s", tn_dtype_name(first->dtype));
+  }
+  return op->check ? op->check(operation) : NULL;
+}
+
+static tn_place *place_of(tn_arena *arena, tn_buffer buffer) {
+  tn_place place = {tn_arena_copy(arena, &buffer, sizeof buffer)};
+  return place.buffer ? tn_arena_copy(arena, &place, sizeof place) : NULL;
+}
+
+/* Room for an instruction's places, with those of its inputs filled in. What an early instruction
+ * reads without having data is only measured, so it has no place. */
+static tn_error *find_places(const tn_resolved *resolved, const tn_instruction *instruction,
+                             tn_place ***out) {
+  tn_place **places = TN_ARENA_ARRAY(resolved->arena, tn_place *,
+                                     instruction->input_count + instruction->output_count);
+  TN_NEED(places);
+  for (size_t port = 0; port < instruction->input_count; port++) {
+    const tn_operand *operand = tn_operand_at(resolved, instruction->inputs[port]);
+    const void *packed = instruction->packed ? instruction->packed[port] : NULL;
+    if (operand && (packed || operand->data)) {
+      char *address = (char *)(packed ? packed : operand->data);
+      places[port] = place_of(resolved->arena, (tn_buffer){TN_AT_ADDRESS, .address = address});
+      TN_NEED(places[port]);
+    } else if (operand && instruction->mode != TN_MODE_EARLY) {
+      places[port] = resolved->notes[instruction->inputs[port]];
+    }
+  }
+  *out = places;
+  return NULL;
+}
+
+static char *allocate_aligned(tn_arena *arena, size_t size) {
+  char *memory = tn_arena_allocate(arena, tn_size_add(size, TN_ALIGNMENT));
+  return memory ? memory + -(uintptr_t)memory % TN_ALIGNMENT : NULL;
+}
+
+tn_error *tn_cpu_evaluate(const tn_resolved *resolved, const tn_instruction *instruction,
+                          tn_run *run) {
+  tn_place **places;
+  tn_operation operation;
+  TN_TRY(find_places(resolved, instruction, &places));
+  TN_TRY(tn_bind_operation(resolved, instruction, places, &operation));
+  size_t scratch_size = tn_scratch_size(&operation);
+  tn_addresses memory = {.scratch_size = scratch_size};
+  memory.scratch =
+      allocate_aligned(resolved->arena, tn_size_multiply(scratch_size, (size_t)run->team->size));
+  TN_NEED(memory.scratch);
+  for (tn_buffer *buffer = operation.new_buffers; buffer; buffer = buffer->next) {
+    buffer->residence = TN_AT_ADDRESS;
+    buffer->address =
+        buffer->size ? allocate_aligned(resolved->arena, buffer->size) : memory.scratch;
+    TN_NEED(buffer->address);
+  }
+  TN_TRY(tn_run_operation(&operation, run, &memory));
+  for (size_t port = 0; port < instruction->output_count; port++) {
+    const tn_place *place = places[instruction->input_count + port];
+    tn_operand *operand = (tn_operand *)resolved->operands[instruction->first_output + port];
+    operand->data = place->buffer->address + place->offset;
+  }
+  return NULL;
+}
+
+/* An export is computed straight into its tensor, even through views, unless it is only a part of a
+ * buffer or the buffer is someone else's. */
+static tn_error *export_output(const tn_resolved *resolved, tn_operation *operation, size_t output,
+                               size_t export) {
+  size_t port = operation->instruction->input_count + output;
+  tn_buffer *buffer = operation->places[port]->buffer;
+  if (buffer->residence != TN_IN_ARENA || buffer->size != operation->operands[port]->size) {
+    TN_TRY(tn_materialize_output(resolved->arena, operation, output, &buffer));
+  }
+  buffer->residence = TN_IN_EXPORT;
+  buffer->position = export;
+  return NULL;
+}
+
+/* Exports are listed by slot, so `next_export` only moves forward. */
+static tn_error *compile_instruction(const tn_resolved *resolved, const tn_instruction *instruction,
+                                     tn_operation *operation, size_t *next_export) {
+  const tn_segment *segment = resolved->segment;
+  tn_place **places;
+  TN_TRY(find_places(resolved, instruction, &places));
+  TN_TRY(tn_bind_operation(resolved, instruction, places, operation));
+  for (size_t output = 0; output < instruction->output_count; output++) {
+    tn_slot_id slot = instruction->first_output + (tn_slot_id)output;
+    resolved->notes[slot] = places[instruction->input_count + output];
+    while (*next_export < segment->exports.count && segment->exports.items[*next_export] < slot) {
+      ++*next_export;
+    }
+    if (*next_export < segment->exports.count && segment->exports.items[*next_export] == slot) {
+      TN_TRY(export_output(resolved, operation, output, *next_export));
+    }
+  }
+  return NULL;
+}
+
+static tn_error *compile(const tn_resolved *resolved, void **out) {
+  const tn_segment *segment = resolved->segment;
+  tn_program *program = TN_ARENA_NEW(resolved->arena, tn_program);
+  TN_NEED(program);
+  program->plan = resolved->plan;
+  for (size_t i = 0; i < segment->imports.count; i++) {
+    tn_place *place = place_of(resolved->arena, (tn_buffer){TN_IN_IMPORT, .position = i});
+    TN_NEED(place);
+    resolved->notes[segment->imports.items[i].slot] = place;
+  }
+  TN_TRY(TN_RESERVE(resolved->arena, &program->operations, segment->count));
+  size_t next_export = 0;
+  for (size_t i = 0; i < segment->count; i++) {
+    if (segment->instructions[i].mode == TN_MODE_STEPS) {
+      tn_operation *operation = &program->operations.items[program->operations.count++];
+      TN_TRY(compile_instruction(resolved, &segment->instructions[i], operation, &next_export));
+    }
+  }
+  *out = program;
+  return tn_lay_out(program, resolved->arena);
+}
+
+static tn_error *run_program(void *bound, tn_run *run, const tn_transfer *transfer) {
+  const tn_program *program = bound;
+  size_t scratch = tn_size_multiply(program->scratch_size, (size_t)run->team->size);
+  TN_TRY(tn_context(
+      tn_reserve_memory(transfer->memory, NULL, tn_size_add(program->arena_size, scratch)),
+      "the intermediate values at these shapes"));
+  char *arena = (*transfer->memory)->data;
+  tn_addresses memory = {arena, arena + program->arena_size, program->scratch_size, transfer};
+  bool is_timed = run->timed == program->plan;
+  for (size_t i = 0; i < program->operations.count; i++) {
+    const tn_operation *operation = &program->operations.items[i];
+    if (!operation->steps) {
+      continue;
+    }
+    TN_TRY(tn_poll_interrupt());
+    uint64_t start = is_timed ? tn_nanoseconds() : 0;
+    TN_TRY(tn_run_operation(operation, run, &memory));
+    if (is_timed) {
+      tn_record_time(run, program->plan, operation->instruction, start);
+    }
+  }
+  return NULL;
+}
+
+const tn_executor tn_cpu_executor = {supports, compile, run_program};

@@ -1,0 +1,146 @@
+/* Laying buffers out in one arena: a simulated heap, in which each lives from the operation that
+ * makes it to the last that touches it, and a result takes the place of an input that ends there.
+ */
+#include <string.h>
+
+#include "runtime/cpu/program.h"
+
+typedef struct hole {
+  size_t offset, size;
+} hole;
+
+typedef struct heap {
+  tn_arena *arena;
+  TN_VECTOR(hole) holes; /* By offset. */
+  size_t size;
+} heap;
+
+static void remove_hole(heap *self, size_t at) {
+  hole *holes = self->holes.items;
+  memmove(&holes[at], &holes[at + 1], (--self->holes.count - at) * sizeof(hole));
+}
+
+/* From the smallest hole that fits; else the heap grows, from its last hole if that is at its end.
+ */
+static size_t take(heap *self, size_t size) {
+  hole *holes = self->holes.items;
+  size_t count = self->holes.count, best = count;
+  for (size_t i = 0; i < count; i++) {
+    best = holes[i].size >= size && (best == count || holes[i].size < holes[best].size) ? i : best;
+  }
+  if (best == count) {
+    bool ends_in_hole = count && holes[count - 1].offset + holes[count - 1].size == self->size;
+    size_t offset = ends_in_hole ? holes[--self->holes.count].offset : self->size;
+    self->size = tn_size_add(offset, size);
+    return offset;
+  }
+  size_t offset = holes[best].offset;
+  holes[best] = (hole){offset + size, holes[best].size - size};
+  if (!holes[best].size) {
+    remove_hole(self, best);
+  }
+  return offset;
+}
+
+static void join_with_next(heap *self, size_t at) {
+  hole *holes = self->holes.items;
+  if (at + 1 < self->holes.count && holes[at].offset + holes[at].size == holes[at + 1].offset) {
+    holes[at].size += holes[at + 1].size;
+    remove_hole(self, at + 1);
+  }
+}
+
+static tn_error *give_back(heap *self, hole freed) {
+  TN_TRY(TN_PUSH(self->arena, &self->holes, freed));
+  hole *holes = self->holes.items;
+  size_t at = self->holes.count - 1;
+  for (; at && holes[at - 1].offset > freed.offset; at--) {
+    holes[at] = holes[at - 1];
+  }
+  holes[at] = freed;
+  join_with_next(self, at);
+  if (at) {
+    join_with_next(self, at - 1);
+  }
+  return NULL;
+}
+
+static bool needs_room(const tn_buffer *buffer) {
+  return buffer->residence == TN_IN_ARENA && buffer->size;
+}
+
+static void find_lifetimes(tn_program *program) {
+  tn_operation *operations = program->operations.items;
+  for (size_t i = 0; i < program->operations.count; i++) {
+    for (tn_buffer *buffer = operations[i].new_buffers; buffer; buffer = buffer->next) {
+      buffer->first_use = buffer->last_use = i;
+    }
+    for (size_t port = 0; port < operations[i].instruction->input_count; port++) {
+      if (operations[i].places[port]) {
+        operations[i].places[port]->buffer->last_use = i;
+      }
+    }
+  }
+  for (size_t i = 0; i < program->operations.count; i++) {
+    for (tn_buffer *buffer = operations[i].new_buffers; buffer; buffer = buffer->next) {
+      buffer->next_ending = operations[buffer->last_use].ending_buffers;
+      operations[buffer->last_use].ending_buffers = buffer;
+    }
+  }
+}
+
+/* Whether every input that lies in the buffer is all of it, and may be overwritten. */
+static bool can_overwrite(const tn_operation *operation, const tn_buffer *buffer) {
+  size_t inputs = operation->instruction->input_count;
+  const tn_operand *result = operation->operands[inputs];
+  for (size_t port = 0; port < inputs; port++) {
+    const tn_operand *input = operation->operands[port];
+    if (input && operation->places[port]->buffer == buffer &&
+        !(port < 64 && (operation->overwritable >> port & 1) && input->count == result->count &&
+          input->size == result->size && buffer->size == result->size)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/* Returns the input's buffer that the result takes over, if any. */
+static const tn_buffer *place_in_input(const tn_operation *operation, size_t now) {
+  size_t inputs = operation->instruction->input_count;
+  tn_buffer *result = operation->places[inputs]->buffer;
+  if (!operation->overwritable || !needs_room(result) || result->first_use != now) {
+    return NULL;
+  }
+  for (size_t port = 0; port < inputs; port++) {
+    const tn_buffer *input = operation->places[port] ? operation->places[port]->buffer : NULL;
+    if (input && needs_room(input) && input->last_use == now && can_overwrite(operation, input)) {
+      result->position = input->position;
+      return input;
+    }
+  }
+  return NULL;
+}
+
+tn_error *tn_lay_out(tn_program *program, tn_arena *arena) {
+  find_lifetimes(program);
+  heap memory = {arena};
+  for (size_t i = 0; i < program->operations.count && memory.size < PTRDIFF_MAX; i++) {
+    const tn_operation *operation = &program->operations.items[i];
+    const tn_buffer *overwritten = place_in_input(operation, i);
+    const tn_buffer *heir =
+        overwritten ? operation->places[operation->instruction->input_count]->buffer : NULL;
+    for (tn_buffer *buffer = operation->new_buffers; buffer; buffer = buffer->next) {
+      if (needs_room(buffer) && buffer != heir) {
+        buffer->position = take(&memory, tn_aligned_size(buffer->size));
+      }
+    }
+    for (tn_buffer *buffer = operation->ending_buffers; buffer; buffer = buffer->next_ending) {
+      if (needs_room(buffer) && buffer != overwritten) {
+        TN_TRY(give_back(&memory, (hole){buffer->position, tn_aligned_size(buffer->size)}));
+      }
+    }
+    program->scratch_size = TN_MAX(program->scratch_size, tn_scratch_size(operation));
+  }
+  program->arena_size = memory.size;
+  return NULL;
+}

@@ -1,0 +1,98 @@
+/* Instructions whose operators allocate their own results, and the bodies that they run. */
+#include "base/interrupt.h"
+#include "runtime/session.h"
+
+typedef struct execution {
+  tn_execute context;
+  const tn_instruction *instruction;
+  tn_session *session;
+  tn_run *run;
+  tn_arena arena;
+} execution;
+
+tn_error *tn_execute_body(tn_execute *context, const tn_graph *body, tn_data *const *inputs,
+                          tn_data **outputs) {
+  const execution *self = (execution *)context;
+  const tn_instruction *instruction = self->instruction;
+  const tn_body *planned = instruction->bodies.items;
+  while (planned->graph != body) {
+    planned++;
+  }
+  size_t count = planned->plan->input_count, own = count - instruction->capture_count;
+  const tn_slot_id *captures = instruction->inputs + instruction->input_count;
+  TN_TRY(tn_poll_interrupt());
+  tn_data **all = TN_NEW_ARRAY(tn_data *, count);
+  TN_NEED(all);
+  for (size_t i = 0; i < count; i++) {
+    all[i] = i < own ? inputs[i] : tn_session_value(self->session, captures[i - own]);
+  }
+  tn_error *error = tn_plan_run(planned->plan, self->run, all, outputs);
+  tn_free(all);
+  return error;
+}
+
+static tn_error *fetch(execution *self, tn_slot_id slot, tn_data **data, const tn_type **type) {
+  tn_data *value = tn_session_value(self->session, slot);
+  if (value) {
+    TN_TRY(tn_tensor_move(value, NULL, data));
+    TN_TRY(tn_arena_keep_tensor(&self->arena, *data));
+  }
+  if (slot != TN_NO_SLOT) {
+    *type = tn_type_of_data(&self->arena, value);
+    TN_NEED(*type);
+  }
+  return NULL;
+}
+
+/* An operator with bodies checks its inputs itself, since inferring it would walk them at each run.
+ */
+static tn_error *check_and_execute(execution *self, tn_infer *check) {
+  if (!self->instruction->bodies.count) {
+    TN_TRY(tn_infer_operator(check));
+    TN_TRY(tn_cpu_executor.supports(check));
+  }
+  return self->context.op->execute(&self->context);
+}
+
+static tn_error *execute(execution *self) {
+  const tn_instruction *instruction = self->instruction;
+  size_t count = instruction->input_count;
+  tn_data **inputs = TN_ARENA_ARRAY(&self->arena, tn_data *, count);
+  const tn_tensor **tensors = TN_ARENA_ARRAY(&self->arena, const tn_tensor *, count);
+  const tn_type **types =
+      TN_ARENA_ARRAY(&self->arena, const tn_type *, count + instruction->output_count);
+  TN_NEED(inputs && tensors && types);
+  for (size_t port = 0; port < count; port++) {
+    TN_TRY(fetch(self, instruction->inputs[port], &inputs[port], &types[port]));
+    bool is_shape = tn_is_shape_port(instruction->op, port) && inputs[port] && !inputs[port]->items;
+    tensors[port] = is_shape ? inputs[port] : NULL;
+  }
+  self->context = (tn_execute){instruction->op, instruction->attributes,
+                               count,           instruction->output_count,
+                               inputs,          &self->session->values[instruction->first_output]};
+  tn_infer check = {instruction->op,
+                    instruction->attributes,
+                    count,
+                    0,
+                    instruction->output_count,
+                    types,
+                    tensors,
+                    types + count,
+                    &self->arena,
+                    .is_binding = true};
+  tn_error *error = check_and_execute(self, &check);
+  return error ? tn_blame_operator(error, instruction->op->name, instruction->name, types, count)
+               : NULL;
+}
+
+tn_error *tn_execute_segment(tn_session *session, const tn_instruction *instruction, tn_run *run) {
+  execution self = {.instruction = instruction, .session = session, .run = run};
+  bool is_timed = run->timed == session->plan;
+  uint64_t start = is_timed ? tn_nanoseconds() : 0;
+  tn_error *error = execute(&self);
+  if (is_timed) {
+    tn_record_time(run, session->plan, instruction, start);
+  }
+  tn_arena_release(&self.arena);
+  return error;
+}

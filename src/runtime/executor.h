@@ -1,0 +1,85 @@
+/* What a device does with a segment. The runtime around it resolves shapes, evaluates early
+ * instructions, keeps bindings, moves imports to the device and allocates exports there. */
+#ifndef TN_RUNTIME_EXECUTOR_H
+#define TN_RUNTIME_EXECUTOR_H
+
+#include "base/pool.h"
+#include "graph/infer.h"
+#include "runtime/plan.h"
+
+/* One call from outside, through all its segments and bodies. */
+typedef struct tn_run {
+  tn_team *team;
+  tn_error *_Atomic failure; /* The first that a step reported. */
+  pthread_mutex_t lock;
+  tn_arena arena; /* Under the lock: the characters of strings, and what keeps them alive. */
+
+  /* For profiles: nanoseconds by instruction of `timed`. */
+  const tn_plan *timed;
+  uint64_t *times;
+} tn_run;
+
+/* A segment at concrete shapes. */
+typedef struct tn_resolved {
+  const tn_plan *plan;
+  const tn_segment *segment;
+  /* By slot, while binding. Constants, early values and imports that carry shapes have their data.
+   */
+  const tn_operand **operands;
+  void **notes;    /* By slot, for the executor's own use while binding. */
+  tn_arena *arena; /* Lives as long as the binding. */
+} tn_resolved;
+
+/* What a program reads and writes in one run. */
+typedef struct tn_transfer {
+  tn_tensor *const *imports; /* On the segment's device, or on the host if they carry shapes. */
+  tn_tensor *const *exports; /* Allocated; those with early values are on the host, and filled. */
+  tn_storage *
+      *memory; /* The run's own, kept from one program to the next; see tn_reserve_memory. */
+} tn_transfer;
+
+typedef struct tn_executor {
+  /* Refuses an operator or a dtype that the device lacks, with TN_UNIMPLEMENTED. */
+  tn_error *(*supports)(const tn_infer *operation);
+
+  /* Makes a program, in the arena, of the instructions whose mode is TN_MODE_STEPS. */
+  tn_error *(*compile)(const tn_resolved *resolved, void **program);
+
+  /* Returns when the exports are ready. One program is never run by two threads at once. */
+  tn_error *(*run)(void *program, tn_run *run, const tn_transfer *transfer);
+} tn_executor;
+
+extern const tn_executor tn_cpu_executor;
+
+static inline const tn_executor *tn_executor_of(const tn_backend *backend) {
+  return backend ? backend->executor : &tn_cpu_executor;
+}
+
+/* Makes `*memory` a storage of at least `size` bytes on the backend, with room to grow. */
+tn_error *tn_reserve_memory(tn_storage **memory, const tn_backend *backend, size_t size);
+
+/* Fills in the operands of everything that the segment makes, from those of its imports. */
+tn_error *tn_resolve(const tn_resolved *resolved, tn_run *run);
+
+/* Computes an early instruction now, and gives its outputs their data. */
+tn_error *tn_cpu_evaluate(const tn_resolved *resolved, const tn_instruction *instruction,
+                          tn_run *run);
+
+/* Puts the operator and its shapes before the message of an error. */
+TN_NEVER_NULL tn_error *tn_blame_instruction(tn_error *error, const tn_instruction *instruction,
+                                             const tn_operand *const *inputs);
+
+static inline const tn_operand *tn_operand_at(const tn_resolved *resolved, tn_slot_id slot) {
+  if (slot == TN_NO_SLOT) {
+    return NULL;
+  }
+  const tn_operand *fixed = resolved->plan->slots.items[slot].fixed;
+  return fixed ? fixed : resolved->operands[slot];
+}
+
+static inline void tn_record_time(tn_run *run, const tn_plan *plan,
+                                  const tn_instruction *instruction, uint64_t start) {
+  run->times[instruction - plan->instructions.items] += tn_nanoseconds() - start;
+}
+
+#endif

@@ -1,0 +1,239 @@
+/* Turning a graph into a plan. */
+#include "runtime/plan.h"
+
+#include "base/pool.h"
+#include "runtime/evaluate.h"
+#include "runtime/session.h"
+#include "runtime/support.h"
+
+/* A constant result larger than this is computed in each run instead. */
+static const int64_t MOST_FOLDED_ELEMENTS = INT64_C(1) << 29;
+
+tn_error *tn_plan_new(tn_plan_options options, tn_plan **out) {
+  tn_plan *plan = TN_NEW(tn_plan);
+  TN_NEED(plan);
+  plan->target =
+      (tn_target){tn_active_isa(), options.precision, tn_team_begin(options.thread_cap).size};
+  plan->thread_cap = options.thread_cap;
+  pthread_mutex_init(&plan->lock, NULL);
+  *out = plan;
+  return NULL;
+}
+
+void tn_plan_release(tn_plan *plan) {
+  if (!plan) {
+    return;
+  }
+  tn_release_sessions(plan);
+  for (size_t i = 0; i < plan->slots.count; i++) {
+    tn_tensor_release(plan->slots.items[i].constant);
+  }
+  tn_free(plan->slots.items);
+  tn_free(plan->instructions.items);
+  pthread_mutex_destroy(&plan->lock);
+  tn_arena_release(&plan->arena);
+  tn_free(plan);
+}
+
+static void release_plan(void *plan) { tn_plan_release(plan); }
+
+static void mark_needed(const tn_value *value, bool *needed) {
+  if (value && value->kind == TN_VALUE_COMPUTED) {
+    needed[value->producer->index] = true;
+  }
+}
+
+tn_error *tn_needed_nodes(const tn_graph *graph, tn_value *const *values, size_t count,
+                          tn_arena *arena, tn_node_list *out) {
+  tn_node_list nodes;
+  TN_TRY(tn_sorted_nodes(graph, arena, &nodes));
+  bool *needed = TN_ARENA_ARRAY(arena, bool, graph->nodes.count);
+  TN_NEED(needed);
+  for (size_t i = 0; i < (values ? count : graph->outputs.count); i++) {
+    mark_needed(values ? values[i] : graph->outputs.items[i].value, needed);
+  }
+  size_t first = nodes.count;
+  for (size_t i = nodes.count; i-- > 0;) {
+    tn_node *node = nodes.items[i];
+    if (needed[node->index]) {
+      nodes.items[--first] = node;
+      for (size_t port = 0; port < node->input_count; port++) {
+        mark_needed(node->inputs[port].value, needed);
+      }
+    }
+  }
+  *out = (tn_node_list){nodes.items + first, nodes.count - first};
+  return NULL;
+}
+
+typedef struct planner {
+  tn_plan *plan;
+  tn_preparation *preparation;
+  tn_arena scratch;
+  tn_slot_id *slot_of; /* By a value's index, plus one. */
+} planner;
+
+/* What to plan. `known` is NULL, or by input: a constant that the caller will always pass. */
+typedef struct request {
+  const tn_graph *graph;
+  tn_value *const *values;
+  size_t count;
+  tn_tensor *const *known;
+} request;
+
+static tn_error *build(const request *wanted, tn_preparation *preparation, tn_plan **out);
+
+static tn_error *add_slot(planner *self, const tn_value *value, tn_tensor *constant) {
+  tn_plan *plan = self->plan;
+  TN_TRY(TN_PUSH(NULL, &plan->slots, (tn_slot){value->type}));
+  plan->slots.items[plan->slots.count - 1].constant = tn_tensor_retain(constant);
+  self->slot_of[value->index] = (tn_slot_id)plan->slots.count;
+  return NULL;
+}
+
+static tn_error *find_slot(planner *self, const tn_value *value, tn_slot_id *out) {
+  if (value && !self->slot_of[value->index]) {
+    TN_TRY(add_slot(self, value, value->tensor));
+  }
+  *out = value ? self->slot_of[value->index] - 1 : TN_NO_SLOT;
+  return NULL;
+}
+
+static tn_tensor *constant_at(const tn_plan *plan, tn_slot_id slot) {
+  return slot == TN_NO_SLOT ? NULL : plan->slots.items[slot].constant;
+}
+
+/* A constant that a body captures becomes the body's own, so that it is packed there. */
+static tn_error *plan_bodies(planner *self, const tn_node *node, tn_instruction *instruction) {
+  tn_slot_id *captures = instruction->inputs + instruction->input_count;
+  for (size_t i = 0; i < node->attribute_count; i++) {
+    if (node->attributes[i].type != TN_ATTRIBUTE_GRAPH) {
+      continue;
+    }
+    tn_body body = {node->attributes[i].graph};
+    size_t own = body.graph->inputs.count - node->capture_count;
+    tn_tensor **known = TN_ARENA_ARRAY(&self->scratch, tn_tensor *, body.graph->inputs.count);
+    TN_NEED(known);
+    for (size_t j = 0; j < node->capture_count; j++) {
+      known[own + j] = constant_at(self->plan, captures[j]);
+    }
+    TN_TRY(build(&(request){body.graph, .known = known}, self->preparation, &body.plan));
+    TN_TRY(tn_arena_defer(&self->plan->arena, release_plan, body.plan));
+    TN_TRY(TN_PUSH(&self->plan->arena, &instruction->bodies, body));
+  }
+  for (size_t j = 0; j < node->capture_count; j++) {
+    captures[j] = constant_at(self->plan, captures[j]) ? TN_NO_SLOT : captures[j];
+  }
+  return NULL;
+}
+
+static bool is_worth_folding(const tn_plan *plan, const tn_instruction *instruction) {
+  for (size_t port = 0; port < instruction->input_count; port++) {
+    if (instruction->inputs[port] != TN_NO_SLOT && !constant_at(plan, instruction->inputs[port])) {
+      return false;
+    }
+  }
+  for (size_t port = 0; port < instruction->output_count; port++) {
+    const tn_type *type = plan->slots.items[instruction->first_output + port].type;
+    tn_dim count = tn_type_count(type);
+    if (type->element || (tn_dim_is_fixed(count) && count.constant > MOST_FOLDED_ELEMENTS)) {
+      return false;
+    }
+  }
+  return !instruction->bodies.count && !(instruction->op->traits & TN_OP_RANDOM);
+}
+
+/* Makes the outputs constants. An operator that refuses its inputs is left to do so in the run. */
+static tn_error *fold(planner *self, const tn_instruction *instruction, bool *folded) {
+  tn_tensor **inputs = TN_ARENA_ARRAY(&self->scratch, tn_tensor *, instruction->input_count);
+  tn_tensor **outputs = TN_ARENA_ARRAY(&self->scratch, tn_tensor *, instruction->output_count);
+  TN_NEED(inputs && outputs);
+  for (size_t port = 0; port < instruction->input_count; port++) {
+    inputs[port] = constant_at(self->plan, instruction->inputs[port]);
+  }
+  tn_call call = {instruction->op,          instruction->attributes,
+                  instruction->name,        inputs,
+                  instruction->input_count, outputs,
+                  instruction->output_count};
+  TN_TRY(tn_try_evaluate(&call, self->preparation->team, folded));
+  for (size_t port = 0; *folded && port < instruction->output_count; port++) {
+    self->plan->slots.items[instruction->first_output + port].constant = outputs[port];
+  }
+  return NULL;
+}
+
+static tn_error *add_instruction(planner *self, const tn_node *node) {
+  tn_plan *plan = self->plan;
+  tn_instruction instruction = {
+      .op = node->op,
+      .attributes = node->parsed,
+      .name = node->name,
+      .backend = node->backend,
+      .input_count = node->input_count - node->capture_count,
+      .capture_count = node->capture_count,
+      .output_count = node->output_count,
+      .inputs = TN_ARENA_ARRAY(&plan->arena, tn_slot_id, node->input_count),
+  };
+  TN_NEED(instruction.inputs);
+  for (size_t port = 0; port < node->input_count; port++) {
+    TN_TRY(find_slot(self, node->inputs[port].value, &instruction.inputs[port]));
+  }
+  instruction.first_output = (tn_slot_id)plan->slots.count;
+  for (size_t port = 0; port < node->output_count; port++) {
+    TN_TRY(add_slot(self, &node->outputs[port], NULL));
+  }
+  TN_TRY(plan_bodies(self, node, &instruction));
+  bool folded = false;
+  if (self->preparation->options.prepared && is_worth_folding(plan, &instruction)) {
+    TN_TRY(fold(self, &instruction, &folded));
+  }
+  return folded ? NULL : TN_PUSH(NULL, &plan->instructions, instruction);
+}
+
+static tn_error *fill(planner *self, const request *wanted) {
+  const tn_graph *graph = wanted->graph;
+  tn_plan *plan = self->plan;
+  self->slot_of = TN_ARENA_ARRAY(&self->scratch, tn_slot_id, graph->value_count);
+  TN_NEED(self->slot_of);
+  plan->input_count = graph->inputs.count;
+  for (size_t i = 0; i < graph->inputs.count; i++) {
+    TN_TRY(add_slot(self, graph->inputs.items[i], wanted->known ? wanted->known[i] : NULL));
+  }
+  tn_node_list nodes;
+  TN_TRY(tn_needed_nodes(graph, wanted->values, wanted->count, &self->scratch, &nodes));
+  for (size_t i = 0; i < nodes.count; i++) {
+    TN_TRY(add_instruction(self, nodes.items[i]));
+  }
+  for (size_t i = 0; i < (wanted->values ? wanted->count : graph->outputs.count); i++) {
+    tn_slot_id slot;
+    TN_TRY(
+        find_slot(self, wanted->values ? wanted->values[i] : graph->outputs.items[i].value, &slot));
+    TN_TRY(TN_PUSH(&plan->arena, &plan->results, slot));
+  }
+  TN_TRY(tn_schedule(plan));
+  return tn_prepare_constants(plan, self->preparation);
+}
+
+static tn_error *build(const request *wanted, tn_preparation *preparation, tn_plan **out) {
+  planner self = {.preparation = preparation};
+  TN_TRY(tn_plan_new(preparation->options, &self.plan));
+  tn_error *error = fill(&self, wanted);
+  tn_arena_release(&self.scratch);
+  if (error) {
+    tn_plan_release(self.plan);
+    return error;
+  }
+  *out = self.plan;
+  return NULL;
+}
+
+tn_error *tn_plan_graph(const tn_graph *graph, tn_value *const *values, size_t count,
+                        tn_plan_options options, tn_plan **out) {
+  TN_TRY(tn_check_support(graph, values, count));
+  tn_team team = tn_team_begin(options.thread_cap);
+  tn_preparation preparation = {options, .team = &team};
+  tn_error *error = build(&(request){graph, values, count}, &preparation, out);
+  tn_team_end(&team);
+  tn_arena_release(&preparation.arena);
+  return error;
+}

@@ -1,0 +1,198 @@
+/* A plan's constants: packing them, and copying them out of the file. */
+#include <string.h>
+
+#include "base/interrupt.h"
+#include "base/pool.h"
+#include "graph/infer.h"
+#include "runtime/plan.h"
+
+typedef struct packer {
+  tn_pack context;
+  tn_plan *plan;
+  tn_preparation *preparation;
+  tn_instruction *instruction;
+} packer;
+
+typedef struct packing_job {
+  const tn_packing *packing;
+  const void *source;
+  void *packed;
+} packing_job;
+
+static void pack_items(void *user, int thread, size_t begin, size_t end) {
+  const packing_job *job = user;
+  job->packing->function(job->packing->parameters, job->source, job->packed, begin, end);
+}
+
+static void copy_pages(const void *parameters, const void *source, void *copy, size_t begin,
+                       size_t end) {
+  size_t size = *(const size_t *)parameters, page = 4096;
+  memcpy((char *)copy + begin * page, (const char *)source + begin * page,
+         TN_MIN(end * page, size) - begin * page);
+}
+
+/* The entry for one layout of a tensor. The preparation holds on to the tensor, so that no other
+ * can come to have its address. */
+static tn_error *find_copy(tn_preparation *preparation, tn_tensor *source,
+                           const tn_packing *packing, tn_entry **out) {
+  struct {
+    const tn_tensor *source;
+    tn_pack_function *function;
+  } head = {source, packing->function};
+  char *key = tn_arena_allocate(&preparation->arena, sizeof head + packing->parameters_size);
+  TN_NEED(key);
+  memcpy(key, &head, sizeof head);
+  if (packing->parameters_size) {
+    memcpy(key + sizeof head, packing->parameters, packing->parameters_size);
+  }
+  *out = tn_table_enter(&preparation->copies, &preparation->arena, key,
+                        sizeof head + packing->parameters_size);
+  TN_NEED(*out);
+  return tn_arena_keep_tensor(&preparation->arena, tn_tensor_retain(source));
+}
+
+/* A tensor of this shape that holds the packing's bytes. It is borrowed from the preparation. */
+static tn_error *copy_once(tn_preparation *preparation, tn_tensor *source,
+                           const tn_packing *packing, const tn_operand *shape, tn_tensor **out) {
+  tn_entry *entry;
+  TN_TRY(find_copy(preparation, source, packing, &entry));
+  if (!entry->value) {
+    tn_tensor *copy;
+    TN_TRY(tn_poll_interrupt());
+    TN_TRY(tn_tensor_check_source(source));
+    TN_TRY(tn_tensor_allocate(shape->dtype, shape->rank, shape->dims, &copy));
+    TN_TRY(tn_arena_keep_tensor(&preparation->arena, copy));
+    packing_job job = {packing, source->data, copy->data};
+    tn_team_run(preparation->team, pack_items, &job, packing->items, packing->cost_each);
+    tn_tensor_evict(source);
+    TN_TRY(tn_tensor_check_source(source));
+    entry->value = copy;
+  }
+  *out = entry->value;
+  return NULL;
+}
+
+tn_error *tn_pack_input(tn_pack *context, size_t input, const tn_packing *packing) {
+  packer *self = (packer *)context;
+  tn_instruction *instruction = self->instruction;
+  tn_tensor *source = self->plan->slots.items[instruction->inputs[input]].constant, *packed;
+  int64_t size = (int64_t)TN_MIN(packing->size, INT64_MAX);
+  TN_TRY(copy_once(self->preparation, source, packing, &(tn_operand){TN_UINT8, 1, &size}, &packed));
+  TN_TRY(tn_arena_keep_tensor(&self->plan->arena, tn_tensor_retain(packed)));
+  if (!instruction->packed) {
+    instruction->packed =
+        TN_ARENA_ARRAY(&self->plan->arena, const void *, instruction->input_count);
+    TN_NEED(instruction->packed);
+  }
+  instruction->packed[input] = packed->data;
+  return NULL;
+}
+
+/* A constant's own type is exact, where its slot's may be vague. */
+static tn_error *pack(tn_plan *plan, tn_preparation *preparation, tn_instruction *instruction) {
+  size_t count = instruction->input_count;
+  const tn_type **types = TN_ARENA_ARRAY(&preparation->arena, const tn_type *, count);
+  const tn_operand **constants = TN_ARENA_ARRAY(&preparation->arena, const tn_operand *, count);
+  const tn_tensor **no_data = TN_ARENA_ARRAY(&preparation->arena, const tn_tensor *, count);
+  const tn_type **outputs =
+      TN_ARENA_ARRAY(&preparation->arena, const tn_type *, instruction->output_count);
+  TN_NEED(types && constants && no_data && outputs);
+  for (size_t port = 0; port < count; port++) {
+    if (instruction->inputs[port] != TN_NO_SLOT) {
+      const tn_slot *slot = &plan->slots.items[instruction->inputs[port]];
+      types[port] =
+          slot->constant ? tn_type_of_data(&preparation->arena, slot->constant) : slot->type;
+      TN_NEED(types[port]);
+      constants[port] = slot->fixed;
+    }
+  }
+  /* In a body, an operator may be one that inference refuses. It is left to fail in the run. */
+  tn_infer check = {
+      instruction->op, instruction->attributes, count, 0, instruction->output_count, types, no_data,
+      outputs,         &preparation->arena};
+  tn_error *refusal = tn_infer_operator(&check);
+  if (tn_error_code(refusal) == TN_INVALID_ARGUMENT) {
+    tn_error_release(refusal);
+    return NULL;
+  }
+  TN_TRY(refusal);
+  packer self = {{instruction->op, instruction->attributes, plan->target, count, types, constants},
+                 plan,
+                 preparation,
+                 instruction};
+  return tn_context(instruction->op->pack(&self.context), "%s '%s'", instruction->op->name,
+                    instruction->name);
+}
+
+static tn_error *describe_constants(tn_plan *plan) {
+  for (size_t i = 0; i < plan->slots.count; i++) {
+    tn_slot *slot = &plan->slots.items[i];
+    if (slot->constant) {
+      tn_operand shape = tn_operand_of(slot->constant);
+      shape.dims = tn_arena_copy(&plan->arena, shape.dims, (size_t)shape.rank * sizeof(int64_t));
+      shape.data = NULL;
+      slot->fixed = tn_arena_copy(&plan->arena, &shape, sizeof shape);
+      TN_NEED(shape.dims && slot->fixed);
+    }
+  }
+  return NULL;
+}
+
+static void mark_unpacked_reads(const tn_plan *plan, bool *is_read) {
+  for (size_t i = 0; i < plan->instructions.count; i++) {
+    const tn_instruction *instruction = &plan->instructions.items[i];
+    for (size_t port = 0; port < instruction->input_count; port++) {
+      if (instruction->inputs[port] != TN_NO_SLOT &&
+          !(instruction->packed && instruction->packed[port])) {
+        is_read[instruction->inputs[port]] = true;
+      }
+    }
+  }
+  for (size_t i = 0; i < plan->results.count; i++) {
+    is_read[plan->results.items[i]] = true;
+  }
+}
+
+static tn_error *settle_constant(tn_slot *slot, tn_preparation *preparation) {
+  tn_tensor *source = slot->constant;
+  if (preparation->options.prepared ? tn_tensor_is_self_contained(source)
+                                    : tn_tensor_is_aligned(source)) {
+    TN_TRY(tn_tensor_check_source(source));
+  } else {
+    tn_packing plain = {copy_pages,
+                        &source->size,
+                        sizeof source->size,
+                        source->size,
+                        tn_divide_up(source->size, 4096),
+                        1024};
+    tn_tensor *copy;
+    TN_TRY(copy_once(preparation, source, &plain, slot->fixed, &copy));
+    slot->constant = tn_tensor_retain(copy);
+    tn_tensor_release(source);
+  }
+  ((tn_operand *)slot->fixed)->data = slot->constant->data;
+  return NULL;
+}
+
+tn_error *tn_prepare_constants(tn_plan *plan, tn_preparation *preparation) {
+  TN_TRY(describe_constants(plan));
+  for (size_t i = 0; preparation->options.prepared && i < plan->instructions.count; i++) {
+    tn_instruction *instruction = &plan->instructions.items[i];
+    if (instruction->op->pack && instruction->mode == TN_MODE_STEPS && !instruction->backend) {
+      TN_TRY(pack(plan, preparation, instruction));
+    }
+  }
+  bool *is_read = TN_ARENA_ARRAY(&preparation->arena, bool, plan->slots.count);
+  TN_NEED(is_read);
+  mark_unpacked_reads(plan, is_read);
+  for (size_t i = 0; i < plan->slots.count; i++) {
+    tn_slot *slot = &plan->slots.items[i];
+    if (slot->constant && is_read[i]) {
+      TN_TRY(settle_constant(slot, preparation));
+    } else {
+      tn_tensor_release(slot->constant);
+      slot->constant = NULL;
+    }
+  }
+  return NULL;
+}

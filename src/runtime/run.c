@@ -1,0 +1,115 @@
+/* The public run. */
+#include <string.h>
+
+#include "graph/access.h"
+#include "runtime/feeds.h"
+#include "runtime/session.h"
+
+static tn_error *find_output(const tn_graph *graph, const char *name, size_t *out) {
+  for (size_t i = 0; name && i < graph->outputs.count; i++) {
+    if (!strcmp(graph->outputs.items[i].name, name)) {
+      *out = i;
+      return NULL;
+    }
+  }
+  return tn_invalid("there is no output '%s' to bind", name ? name : "");
+}
+
+/* By output: the tensor that is bound to it, or NULL. */
+static tn_error *arrange_targets(const tn_graph *graph, const tn_run_options *options,
+                                 tn_arena *arena, tn_tensor ***out) {
+  tn_tensor **targets = TN_ARENA_ARRAY(arena, tn_tensor *, graph->outputs.count);
+  TN_NEED(targets);
+  for (size_t i = 0; i < options->bound_count; i++) {
+    const char *name = options->bound_names[i];
+    tn_tensor *target = options->bound_tensors[i];
+    size_t output = 0;
+    TN_TRY(find_output(graph, name, &output));
+    TN_REQUIRE(!targets[output], "output '%s' is bound twice", name);
+    TN_REQUIRE(target && target->data && !target->read_only && target->dtype != TN_STRING,
+               "output '%s' can be bound only to a writable CPU tensor of numbers", name);
+    targets[output] = target;
+  }
+  *out = targets;
+  return NULL;
+}
+
+static tn_error *check_targets(const tn_graph *graph, tn_tensor *const *targets,
+                               tn_data **results) {
+  for (size_t i = 0; i < graph->outputs.count; i++) {
+    const tn_tensor *target = targets[i];
+    tn_data *result = results[i];
+    if (target) {
+      TN_REQUIRE(result && tn_tensor_has_shape(result, target->dtype, target->rank, target->dims),
+                 "output '%s' is %s, but is bound to %s", graph->outputs.items[i].name,
+                 tn_show_data(result).text, tn_show_data(target).text);
+      TN_TRY(tn_tensor_move(result, NULL, &results[i]));
+      tn_tensor_release(result);
+    }
+  }
+  return NULL;
+}
+
+/* Nothing is written before everything is known to fit. */
+static tn_error *deliver(const tn_graph *graph, tn_tensor *const *targets, tn_data **results) {
+  tn_error *error = check_targets(graph, targets, results);
+  for (size_t i = 0; i < graph->outputs.count; i++) {
+    if (!error && targets[i]) {
+      memcpy(targets[i]->data, results[i]->data, targets[i]->size);
+    }
+    if (error || targets[i]) {
+      tn_tensor_release(results[i]);
+      results[i] = error ? NULL : tn_tensor_retain(targets[i]);
+    }
+  }
+  return error;
+}
+
+static tn_error *run_plan(const tn_graph *graph, tn_plan *plan, tn_run *run, tn_feeds feeds,
+                          const tn_run_options *options, tn_data **results) {
+  tn_data *const *inputs;
+  tn_tensor **targets = NULL;
+  TN_TRY(tn_arrange_feeds(graph, feeds, &run->arena, &inputs));
+  if (options->bound_count) {
+    TN_TRY(arrange_targets(graph, options, &run->arena, &targets));
+  }
+  TN_TRY(tn_plan_run(plan, run, inputs, results));
+  TN_TRY(tn_detach_results(results, plan->results.count));
+  return targets ? deliver(graph, targets, results) : NULL;
+}
+
+static tn_error *run_with_team(const tn_graph *graph, tn_plan *plan, tn_feeds feeds,
+                               const tn_run_options *options, tn_data **results, size_t count) {
+  TN_REQUIRE(count == plan->results.count, "the graph has %zu outputs, but there is room for %zu",
+             plan->results.count, count);
+  tn_team team = tn_team_begin(plan->thread_cap);
+  tn_run run;
+  tn_run_begin(&run, &team);
+  tn_error *error = run_plan(graph, plan, &run, feeds, options, results);
+  tn_team_end(&team);
+  tn_run_end(&run);
+  return error;
+}
+
+static tn_error *run_unfinalized(tn_graph *graph, tn_feeds feeds, const tn_run_options *options,
+                                 tn_data **results, size_t count) {
+  TN_TRY(tn_graph_enter(graph, TN_ACCESS_RUN));
+  tn_plan *plan = graph->plan, *own = NULL; /* Another thread may just have finalized it. */
+  tn_error *error =
+      plan ? NULL : tn_plan_graph(graph, NULL, 0, (tn_plan_options){TN_PRECISION_HIGHEST}, &own);
+  error = error ? error : run_with_team(graph, plan ? plan : own, feeds, options, results, count);
+  tn_plan_release(own);
+  tn_graph_leave(graph, TN_ACCESS_RUN);
+  return error;
+}
+
+tn_error *tn_graph_run(tn_graph *graph, tn_data *const *feeds, size_t feed_count, tn_data **outputs,
+                       size_t output_count, const tn_run_options *given) {
+  tn_run_options options = {0};
+  TN_TRY(tn_context(tn_read_options(&options, sizeof options, given), "run"));
+  tn_feeds named = {feeds, options.input_names, feed_count};
+  tn_plan *plan = graph->plan;
+  return tn_context(plan ? run_with_team(graph, plan, named, &options, outputs, output_count)
+                         : run_unfinalized(graph, named, &options, outputs, output_count),
+                    "run");
+}

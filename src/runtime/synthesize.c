@@ -1,0 +1,106 @@
+#include "runtime/synthesize.h"
+
+#include <string.h>
+
+#include "kernels/convert.h"
+
+enum { BLOCK = 1024 };
+
+/* In [0, 1), by SplitMix64. */
+static float next_random(uint64_t *state) {
+  uint64_t bits = *state += 0x9E3779B97F4A7C15U;
+  bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9U;
+  bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBU;
+  return (float)(bits >> 40) * 0x1p-24F;
+}
+
+static void fill_tensor(tn_tensor *tensor, tn_fill fill, uint64_t *state) {
+  tn_dtypes whole = TN_INTEGERS | TN_DTYPE(TN_BOOL) | (TN_PACKED & ~TN_DTYPE(TN_FLOAT4_E2M1FN));
+  float block[BLOCK];
+  for (size_t first = 0; first < tensor->count; first += BLOCK) {
+    size_t count = TN_MIN(BLOCK, tensor->count - first);
+    for (size_t i = 0; i < count; i++) {
+      float number = fill == TN_FILL_ONES ? 1 : next_random(state);
+      block[i] = tn_dtype_in(tensor->dtype, whole) ? (float)(number >= 0.5F) : number;
+    }
+    tn_convert(tensor->dtype, (char *)tensor->data + first / 8 * tn_dtype_bits(tensor->dtype),
+               TN_FLOAT32, block, count);
+  }
+}
+
+static tn_error *make_feed(const tn_value *input, tn_input_shape shape, tn_fill fill,
+                           uint64_t *state, tn_arena *arena, tn_tensor **out) {
+  tn_dtypes unfillable = TN_DTYPE(TN_STRING) | TN_DTYPE(TN_COMPLEX64) | TN_DTYPE(TN_COMPLEX128);
+  const tn_type *type = input->type;
+  TN_REQUIRE(type->kind == TN_TYPE_TENSOR && type->dtype &&
+                 (fill == TN_FILL_ZEROS || !tn_dtype_in(type->dtype, unfillable)),
+             "input '%s' is %s, which cannot be made up; pass tensors", input->name,
+             tn_show_type(type).text);
+  TN_TRY(tn_tensor_new(type->dtype, shape.rank, shape.dims, NULL, out));
+  if (fill != TN_FILL_ZEROS) {
+    fill_tensor(*out, fill, state);
+  }
+  return tn_arena_keep_tensor(arena, *out);
+}
+
+/* The sample's shape, else the input's own, else none if it has a default. */
+static tn_error *usual_shape(const tn_graph *graph, const tn_value *input, tn_arena *arena,
+                             tn_input_shape *out) {
+  for (size_t i = 0; i < graph->about.samples.count; i++) {
+    if (!strcmp(graph->about.samples.items[i].name, input->name)) {
+      *out = graph->about.samples.items[i];
+      return NULL;
+    }
+  }
+  if (input->tensor) {
+    return NULL;
+  }
+  const tn_type *type = input->type;
+  int64_t *dims = TN_ARENA_ARRAY(arena, int64_t, TN_MAX_RANK);
+  TN_NEED(dims);
+  bool is_fixed = tn_has_rank(type);
+  for (int axis = 0; axis < type->rank; axis++) {
+    is_fixed &= tn_dim_is_fixed(type->dims[axis]);
+    dims[axis] = type->dims[axis].constant;
+  }
+  TN_REQUIRE(is_fixed, "input '%s' is %s, which has dynamic dims; pass shapes or tensors",
+             input->name, tn_show_type(type).text);
+  *out = (tn_input_shape){input->name, type->rank, dims};
+  return NULL;
+}
+
+static tn_error *choose_shapes(const tn_graph *graph, const tn_bench_options *options,
+                               tn_arena *arena, tn_input_shape **out) {
+  if (options->shape_count) {
+    return tn_arrange_shapes(graph, options->shapes, options->shape_count, arena, out);
+  }
+  tn_input_shape *usual = TN_ARENA_ARRAY(arena, tn_input_shape, graph->inputs.count);
+  TN_NEED(usual);
+  size_t count = 0;
+  for (size_t i = 0; i < graph->inputs.count; i++) {
+    TN_TRY(usual_shape(graph, graph->inputs.items[i], arena, &usual[count]));
+    count += usual[count].name != NULL;
+  }
+  return tn_arrange_shapes(graph, usual, count, arena, out);
+}
+
+tn_error *tn_synthesize_feeds(const tn_graph *graph, const tn_bench_options *options,
+                              tn_arena *arena, tn_feeds *out) {
+  TN_REQUIRE((unsigned)options->fill <= TN_FILL_ONES, "%d is no fill", (int)options->fill);
+  tn_input_shape *shapes;
+  TN_TRY(choose_shapes(graph, options, arena, &shapes));
+  tn_data **feeds = TN_ARENA_ARRAY(arena, tn_data *, graph->inputs.count);
+  const char **names = TN_ARENA_ARRAY(arena, const char *, graph->inputs.count);
+  TN_NEED(feeds && names);
+  uint64_t state = options->seed;
+  size_t count = 0;
+  for (size_t i = 0; i < graph->inputs.count; i++) {
+    if (shapes[i].name) {
+      names[count] = shapes[i].name;
+      TN_TRY(make_feed(graph->inputs.items[i], shapes[i], options->fill, &state, arena,
+                       &feeds[count++]));
+    }
+  }
+  *out = (tn_feeds){feeds, names, count};
+  return NULL;
+}
