@@ -1,5 +1,6 @@
 """The feeds, results and bound outputs that a run cannot take or give as they are."""
 
+import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -39,15 +40,17 @@ def _declared_map(graph: native_graph.GraphHandle, key: int | str) -> Descriptio
     return spec
 
 
+def _stands_for(scalar: object, dtype: DType | None) -> bool:
+    """An integer will do for any number, and a float for any float; but 1.5 must not become the key 1."""
+    if dtype is None or dtype is DType.string:
+        return False
+    return isinstance(scalar, numbers.Real if "float" in dtype.name else numbers.Integral)
+
+
 def _pack_map(mapping: Mapping[Any, Any], declared: Description | None) -> native.Data:
     def column(items: list[Any], spec: Description | None) -> Tensor:
         dtype = DType(spec.dtype) if spec and spec.dtype else None
-        # Only floats take the declared dtype freely: 1.5 must not become the key 1.
-        if items and dtype not in (DType.float16, DType.float32, DType.float64):
-            found = tensor(items)
-            if dtype is None or found.dtype is not DType.int64 or dtype is DType.string:
-                return found
-        return tensor(items, dtype)
+        return tensor(items, dtype if all(_stands_for(item, dtype) for item in items) else None)
 
     return native.new_map(
         column(list(mapping), declared), column(list(mapping.values()), declared and declared.element)
@@ -66,6 +69,8 @@ def convert_feed(graph: native_graph.GraphHandle, key: int | str, feed: Feed) ->
     """`key` is the input's position or name."""
     try:
         return None if feed is None else _pack(graph, key, feed, "a feed")
+    except RecursionError:
+        raise InvalidArgumentError("run: a feed is a list that contains itself, or is nested too deeply") from None
     except (TypeError, Error) as error:
         names = native_graph.input_names(graph)
         name = names[key] if isinstance(key, int) and key < len(names) else key
