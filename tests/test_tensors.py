@@ -169,11 +169,16 @@ def test_python_numbers_reach_a_wide_dtype_unrounded():
 
 
 @pytest.mark.parametrize(
-    "data, dtype", [([[1], [2, 3]], None), ([300], "uint8"), (np.zeros([1] * 17), None), ([1], "f")]
+    "data, dtype", [([[1], [2, 3]], None), ([300], "uint8"), ([1], "f")]
 )
 def test_data_that_fits_no_tensor_is_refused(data, dtype):
     with refused():
         crt.tensor(data, dtype)
+
+
+def test_a_rank_past_the_limit_is_refused():
+    with refused(error=crt.ResourceExhaustedError, code="RESOURCE_EXHAUSTED", naming="16"):
+        crt.tensor(np.zeros([1] * 17))
 
 
 def test_a_numpy_dtype_without_a_counterpart_is_named():

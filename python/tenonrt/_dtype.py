@@ -71,7 +71,8 @@ def numpy_dtype(number: int) -> np.dtype[Any]:
     try:
         import ml_dtypes
 
-        return np.dtype(getattr(ml_dtypes, dtype.name))
+        scalar: type[np.generic] = getattr(ml_dtypes, dtype.name)
+        return np.dtype(scalar)
     except (ImportError, AttributeError):
         raise UnsupportedError(
             f"NumPy has no {dtype}, and ml_dtypes is missing or too old; run `pip install -U ml_dtypes`, "

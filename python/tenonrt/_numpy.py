@@ -25,9 +25,9 @@ def _pack(array: NDArray[Any], bits: int) -> bytes:
     return bytes(np.bitwise_or.reduce(rows << _shifts(bits), axis=1).tobytes())
 
 
-def _unpack(memory: native.Memory, bits: int, count: int) -> NDArray[Any]:
-    fields: NDArray[Any] = np.frombuffer(memory, np.uint8)[:, None] >> _shifts(bits)
-    return fields.ravel()[:count] & np.uint8((1 << bits) - 1)
+def _unpack(memory: memoryview, bits: int, count: int) -> NDArray[Any]:
+    fields: NDArray[Any] = (np.frombuffer(memory, np.uint8)[:, None] >> _shifts(bits)) & np.uint8((1 << bits) - 1)
+    return fields.ravel()[:count]
 
 
 def from_numpy(cls: type[T], array: NDArray[Any]) -> T:
@@ -55,5 +55,5 @@ def to_numpy(tensor: native.Data) -> NDArray[Any]:
     if number == _STRING:
         return np.array(native.strings(tensor), dtype).reshape(shape)
     if (bits := native.dtype_bits(number)) < 8:
-        return _unpack(native.Memory(tensor), bits, math.prod(shape)).view(dtype).reshape(shape)
-    return np.ndarray(shape, dtype, native.Memory(tensor))
+        return _unpack(native.memory(tensor), bits, math.prod(shape)).view(dtype).reshape(shape)
+    return np.ndarray(shape, dtype, native.memory(tensor))

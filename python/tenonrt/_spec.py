@@ -57,7 +57,7 @@ def _axis(dim: int | str, name: str, ranges: Mapping[str, Sequence[int | None]])
     if isinstance(dim, str):
         if name not in ("", dim):
             raise InvalidArgumentError(f"TensorSpec: dims calls a dim {dim!r}, but dim_names calls it {name!r}")
-        dim, name = DYNAMIC, dim
+        return _axis(DYNAMIC, dim, ranges)
     if name not in ranges:
         return Axis(dim, name, None)
     match listed("a range", ranges[name]):

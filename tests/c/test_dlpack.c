@@ -87,7 +87,7 @@ static void a_refused_source_is_deleted_once(void **state) {
   produce(&source)->array.lanes = 4;
   assert_import_refused(&source, TN_UNIMPLEMENTED, "4 lanes");
   produce(&source)->array.rank = TN_MAX_RANK + 1;
-  assert_import_refused(&source, TN_INVALID_ARGUMENT, "17");
+  assert_import_refused(&source, TN_RESOURCE_EXHAUSTED, "17");
   produce(&source)->array.dims = NULL;
   assert_import_refused(&source, TN_INVALID_ARGUMENT, "no dims");
   produce(&source)->array.strides[0] = INT64_MAX;

@@ -1,8 +1,8 @@
 """The attributes of operators."""
 
+from tenonrt._native.core cimport to_int, to_int64
 from tenonrt._native.graph cimport GraphHandle
 from tenonrt._native.spec cimport make_spec
-from tenonrt._native.core cimport to_int, to_int64
 from tenonrt._native.tensor cimport Data
 
 

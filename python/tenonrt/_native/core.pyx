@@ -4,6 +4,7 @@ cimport cython
 from cpython.bytearray cimport PyByteArray_AsString
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.number cimport PyNumber_Index
+from cpython.object cimport PyObject, PyTypeObject
 from cpython.ref cimport Py_DECREF, Py_INCREF
 from libc.limits cimport INT_MAX, INT_MIN
 from libc.stdint cimport INT64_MAX, INT64_MIN
@@ -16,6 +17,10 @@ import os
 from tenonrt.errors import InvalidArgumentError, _exception_for
 
 cdef extern from "Python.h":
+    enum:
+        Py_tp_new
+    ctypedef object (*constructor "newfunc")(PyTypeObject *cls, object arguments, PyObject *keywords)
+    void *PyType_GetSlot(PyTypeObject *cls, int slot) except NULL
     int Py_AddPendingCall(int (*function)(void *) noexcept, void *argument)
     bint interpreter_is_running "Py_IsInitialized"() nogil
 
@@ -119,6 +124,7 @@ cdef tn_device to_device(object device) except *:
 
 
 cdef object KEY = object()
+cdef tuple KEY_ALONE = (KEY,)
 
 
 cdef class Handle:
@@ -130,7 +136,8 @@ cdef class Handle:
 
 
 cdef object new_handle(object cls):
-    return cls.__new__(cls, KEY)
+    # As cls.__new__(cls, KEY) without the look-up, which every result of a run would pay for.
+    return (<constructor>PyType_GetSlot(<PyTypeObject *>cls, Py_tp_new))(<PyTypeObject *>cls, KEY_ALONE, NULL)
 
 
 @cython.final

@@ -67,6 +67,7 @@ cdef Data adopt_data(object cls, tn_data *pointer):
 
 
 @cython.final
+@cython.internal
 cdef class Memory:
     """The bytes of a CPU tensor, as a buffer."""
 
@@ -170,6 +171,10 @@ def from_packed(cls, int dtype, list dims not None, bytes packed not None):
 def from_strings(cls, list dims not None, list texts not None):
     cdef Scratch scratch = Scratch()
     return new_tensor(cls, TN_STRING, dims, scratch.strings(texts), 8 * sizeof(tn_string) * len(texts))
+
+
+def memory(Data tensor not None):
+    return memoryview(Memory(tensor))
 
 
 def strings(Data tensor not None):
