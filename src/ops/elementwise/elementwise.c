@@ -75,11 +75,10 @@ tn_map_call tn_call_on_inputs(tn_bind *context, tn_map function, size_t count) {
   return call;
 }
 
-/* Nothing is overwritten, since an early input may come again later in the list. */
 static tn_error *bind_chain(tn_bind *context, const tn_elementwise *variant) {
-  tn_slot result = tn_output_slot(context, 0);
-  tn_slot draft = tn_slot_draft(context, result, tn_compute_dtype(result.dtype));
-  tn_map_call call = {variant->function, draft, {tn_input_slot(context, 0)}};
+  tn_map_call call = tn_call_on_inputs(context, variant->function, 2);
+  tn_slot result = call.result;
+  tn_slot draft = call.result = tn_slot_draft(context, result, tn_compute_dtype(result.dtype));
   for (size_t port = 1; port < context->input_count; port++) {
     if (port == context->input_count - 1) {
       call.result = result;

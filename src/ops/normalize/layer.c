@@ -137,10 +137,7 @@ static tn_error *bind(tn_bind *context) {
                       (tn_work){extents.outer, 2 * extents.length}));
   TN_TRY(takes_scale ? NULL : bind_afterwards(context, TN_MAP_MULTIPLY, step.y, SCALE));
   TN_TRY(takes_bias ? NULL : bind_afterwards(context, TN_MAP_ADD, step.y, BIAS));
-  /* A scale or bias as large as the input may be the input itself. */
-  if (scale.count < x.count && bias.count < x.count) {
-    tn_bind_may_overwrite(context, X);
-  }
+  tn_bind_may_overwrite(context, X);
   return tn_slot_commit(context, result, step.y);
 }
 
