@@ -80,7 +80,7 @@ static void decode(tn_dtype from, word *words, size_t count) {
     }
   } else if (!tn_dtype_in(from, WHOLE | TN_DTYPE(TN_FLOAT64))) {
     for (size_t i = 0; i < count; i++) {
-      words[i].real = tn_decode_float(from, (uint32_t)words[i].bits);
+      words[i].real = tn_widen_float(from, (uint32_t)words[i].bits);
     }
   }
 }
@@ -113,7 +113,7 @@ static void encode_reals(const tn_conversion *conversion, word *words, size_t co
     }
   } else if (to != TN_FLOAT64) {
     for (size_t i = 0; i < count; i++) {
-      words[i].bits = tn_encode_float(conversion, words[i].real);
+      words[i].bits = tn_narrow_float(conversion, words[i].real);
     }
   }
 }

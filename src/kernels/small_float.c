@@ -36,7 +36,7 @@ static int exponent_of(double x) {
   return (int)(bits >> DOUBLE_MANTISSA) - DOUBLE_BIAS;
 }
 
-double tn_decode_float(tn_dtype dtype, uint32_t code) {
+double tn_widen_float(tn_dtype dtype, uint32_t code) {
   if (dtype == TN_FLOAT8_E8M0FNU) {
     return code == POWER_NAN ? NAN : power_of_two((int)code - POWER_BIAS);
   }
@@ -83,7 +83,7 @@ static uint32_t encode_magnitude(const format *f, double magnitude) {
   return ((uint32_t)(exponent + f->bias - 1) << f->mantissa) + (uint32_t)steps;
 }
 
-uint32_t tn_encode_float(const tn_conversion *conversion, double x) {
+uint32_t tn_narrow_float(const tn_conversion *conversion, double x) {
   if (conversion->to == TN_FLOAT8_E8M0FNU) {
     return encode_power(conversion, fabs(x));
   }

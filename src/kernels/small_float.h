@@ -5,9 +5,9 @@
 #include "kernels/convert.h"
 
 /* Exact. */
-double tn_decode_float(tn_dtype dtype, uint32_t code);
+double tn_widen_float(tn_dtype dtype, uint32_t code);
 
 /* The code of type `conversion->to` that is nearest, and the even one of two. */
-uint32_t tn_encode_float(const tn_conversion *conversion, double x);
+uint32_t tn_narrow_float(const tn_conversion *conversion, double x);
 
 #endif

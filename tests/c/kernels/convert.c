@@ -18,7 +18,7 @@ static void check_widening(const tn_convert_kernels *kernels, tn_dtype dtype, fl
   kernels->to_float32[dtype](floats + 1, codes + 1, CODES - 1);
   floats[0] = 0;
   for (uint32_t code = 0; code < CODES; code++) {
-    double wanted = tn_decode_float(dtype, code);
+    double wanted = tn_widen_float(dtype, code);
     assert_true(isnan(wanted) ? isnan(floats[code]) : floats[code] == wanted);
   }
 }
@@ -33,7 +33,7 @@ static void check_narrowing(const tn_convert_kernels *kernels, tn_dtype dtype, f
   }
   kernels->from_float32[dtype](codes + 1, floats + 1, CODES - 1);
   for (uint32_t i = 1; i < CODES; i++) {
-    assert_true(codes[i] == tn_encode_float(&(tn_conversion){dtype}, floats[i]));
+    assert_true(codes[i] == tn_narrow_float(&(tn_conversion){dtype}, floats[i]));
   }
 }
 
