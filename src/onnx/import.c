@@ -172,7 +172,7 @@ static tn_error *import_contents(scope *self) {
 static tn_error *add_capture(scope *self, const char *name, const tn_value *outer) {
   const tn_source_value *inner = tn_table_find_name(&self->source->value_names, name);
   bool shadowed = inner && inner->defined;
-  if (shadowed) {
+  if (shadowed || tn_lookup_value(self->target->graph, name)) {
     TN_NEED(name = tn_invent_value_name(self->target, &self->scratch, name));
   }
   tn_spec *spec;
