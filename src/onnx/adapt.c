@@ -90,8 +90,8 @@ tn_node_draft tn_draft_of(const tn_operation *operation) {
 }
 
 static const char *helper_name(tn_operation *operation, const char *op_type) {
-  return tn_invent_node_name(operation->target, operation->arena,
-                             tn_arena_printf(operation->arena, "%s/%s", operation->name, op_type));
+  return tn_spare_node_name(operation->target, operation->arena,
+                            tn_arena_printf(operation->arena, "%s/%s", operation->name, op_type));
 }
 
 static tn_error *add(const tn_operation *operation, tn_value **out) {

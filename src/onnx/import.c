@@ -71,7 +71,7 @@ static tn_error *name_of(scope *self, const tn_source_value *source, const char 
   *out = self->slots[source->index].name;
   if (!*out && self->prefix) {
     const char *stem = tn_arena_printf(&self->scratch, "%s/%s", self->prefix, source->name);
-    TN_NEED(*out = tn_invent_value_name(self->target, &self->scratch, stem));
+    TN_NEED(*out = tn_spare_value_name(self->target, &self->scratch, stem));
   }
   *out = *out ? *out : source->name;
   return NULL;
@@ -161,7 +161,7 @@ static tn_error *import_contents(scope *self) {
     tn_value *value = value_of(self, source->outputs.items[i]);
     TN_REQUIRE(value, "the output '%s' is an input that a call of a function leaves out", name);
     if (tn_lookup_output(graph, name)) {
-      TN_NEED(name = tn_invent_value_name(self->target, &self->scratch, name));
+      TN_NEED(name = tn_spare_value_name(self->target, &self->scratch, name));
     }
     TN_TRY(tn_add_output(graph, name, value));
   }
@@ -173,7 +173,7 @@ static tn_error *add_capture(scope *self, const char *name, const tn_value *oute
   const tn_source_value *inner = tn_table_find_name(&self->source->value_names, name);
   bool shadowed = inner && inner->defined;
   if (shadowed || tn_lookup_value(self->target->graph, name)) {
-    TN_NEED(name = tn_invent_value_name(self->target, &self->scratch, name));
+    TN_NEED(name = tn_spare_value_name(self->target, &self->scratch, name));
   }
   tn_spec *spec;
   tn_value *value;
@@ -309,7 +309,6 @@ static tn_error *import_attributes(scope *self, const tn_source_node *node,
                         attribute.name));
     } else if (attribute.type == TN_ATTRIBUTE_TENSOR) {
       TN_TRY(tn_load_tensor(&self->scratch, source->tensor, &attribute.tensor));
-      TN_TRY(tn_detach_tensor(&self->scratch, &attribute.tensor));
     }
     TN_TRY(TN_PUSH(&self->scratch, &operation->attributes, attribute));
   }
@@ -424,7 +423,6 @@ static tn_error *prepare(scope *self, const tn_source_node *node, tn_operation *
   }
   TN_TRY(begin_operation(self, node, operation));
   if (*tensor && !node->inputs.count) {
-    TN_TRY(tn_detach_tensor(&self->scratch, tensor));
     TN_TRY(TN_PUSH(&self->scratch, &operation->attributes,
                    (tn_attribute){"value", TN_ATTRIBUTE_TENSOR, .tensor = *tensor}));
   } else {

@@ -21,11 +21,11 @@ static const char *invent(tn_target *target, tn_arena *arena, const char *stem,
   return name;
 }
 
-const char *tn_invent_node_name(tn_target *target, tn_arena *arena, const char *stem) {
+const char *tn_spare_node_name(tn_target *target, tn_arena *arena, const char *stem) {
   return invent(target, arena, stem, node_name_is_taken);
 }
 
-const char *tn_invent_value_name(tn_target *target, tn_arena *arena, const char *stem) {
+const char *tn_spare_value_name(tn_target *target, tn_arena *arena, const char *stem) {
   return invent(target, arena, stem, value_name_is_taken);
 }
 
@@ -38,5 +38,5 @@ const char *tn_choose_node_name(tn_target *target, tn_arena *arena, const char *
              !tn_lookup_node(target->graph, node->name)) {
     return node->name;
   }
-  return tn_invent_node_name(target, arena, stem);
+  return tn_spare_node_name(target, arena, stem);
 }

@@ -12,8 +12,8 @@ typedef struct tn_target {
 } tn_target;
 
 /* `stem` if that is free, else `stem_<n>`. NULL if the stem is, or when memory runs out. */
-const char *tn_invent_node_name(tn_target *target, tn_arena *arena, const char *stem);
-const char *tn_invent_value_name(tn_target *target, tn_arena *arena, const char *stem);
+const char *tn_spare_node_name(tn_target *target, tn_arena *arena, const char *stem);
+const char *tn_spare_value_name(tn_target *target, tn_arena *arena, const char *stem);
 
 /* The name of a source's node, which a `prefix` marks as inlined. NULL when memory runs out. */
 const char *tn_choose_node_name(tn_target *target, tn_arena *arena, const char *prefix,
