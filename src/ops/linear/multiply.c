@@ -47,15 +47,14 @@ static tn_panels panels_of(tn_isa isa, const tn_operand *b, bool transposed) {
 
 tn_error *tn_pack_multiplication(tn_pack *context, bool transpose_b) {
   const tn_operand *b = context->constants[1];
-  if (!b || b->dtype != TN_FLOAT32 || b->count == 0) {
+  if (!b || !tn_uses_panels(b->dtype) || b->count == 0) {
     return NULL;
   }
   tn_panels panels = panels_of(context->target.isa, b, transpose_b);
   if (panels.columns * 4 < panels.width) {
     return NULL; /* The copy would be mostly padding. */
   }
-  tn_packing packing = tn_panels_packing(&panels);
-  return tn_pack_input(context, 1, &packing);
+  return tn_pack_weights(context, &panels);
 }
 
 static tn_product locate(const multiply_step *step, const tn_frame *frame, size_t item) {

@@ -19,7 +19,7 @@ tn_error *tn_check_depths(tn_dim a, tn_dim b);
 /* The operations of sums of `depth` terms, one sum for each element of output 0. */
 tn_dim tn_multiplication_cost(const tn_infer *context, tn_dim depth);
 
-/* Packs a constant float32 input 1. */
+/* Packs input 1 if it is a constant that gains by it. */
 tn_error *tn_pack_multiplication(tn_pack *context, bool transpose_b);
 
 /* For any of TN_PRODUCT_DTYPES of 32 bits or more. */

@@ -18,8 +18,16 @@ typedef struct tn_panels {
 tn_panels tn_panels_of(tn_isa isa, size_t matrices, size_t depth, size_t columns, bool transposed,
                        size_t most_columns);
 
-/* It points at `panels`. */
+/* For a float32 source. It points at `panels`. */
 tn_packing tn_panels_packing(const tn_panels *panels);
+
+/* Whether products of this dtype are computed in float32. */
+static inline bool tn_uses_panels(tn_dtype dtype) {
+  return dtype == TN_FLOAT32 || dtype == TN_FLOAT16 || dtype == TN_BFLOAT16;
+}
+
+/* Packs input 1, a constant of such a dtype. */
+tn_error *tn_pack_weights(tn_pack *context, const tn_panels *panels);
 
 static inline size_t tn_panel_columns(const tn_panels *panels, size_t panel) {
   return TN_MIN(panels->width, panels->columns - panel * panels->width);

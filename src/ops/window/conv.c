@@ -61,7 +61,7 @@ static tn_dim cost(const tn_infer *context) {
 /* It follows from the weights alone, which are packed once for all shapes. With many filters for
  * each channel, the product is the faster. */
 static bool is_depthwise(const conv_attributes *attributes, const tn_operand *weights) {
-  return weights->dtype == TN_FLOAT32 && attributes->group > 1 && weights->dims[1] == 1 &&
+  return tn_uses_panels(weights->dtype) && attributes->group > 1 && weights->dims[1] == 1 &&
          weights->dims[0] / attributes->group < TN_MOST_LANES;
 }
 
@@ -77,12 +77,11 @@ static tn_panels filters_of(const conv_attributes *attributes, const tn_operand 
 
 static tn_error *pack(tn_pack *context) {
   const tn_operand *weights = context->constants[1];
-  if (!weights || weights->dtype != TN_FLOAT32 || weights->count == 0) {
+  if (!weights || !tn_uses_panels(weights->dtype) || weights->count == 0) {
     return NULL;
   }
   tn_panels filters = filters_of(context->attributes, weights, context->target.isa);
-  tn_packing packing = tn_panels_packing(&filters);
-  return tn_pack_input(context, 1, &packing);
+  return tn_pack_weights(context, &filters);
 }
 
 static tn_error *bind_wide(tn_bind *context) {
