@@ -135,7 +135,6 @@ static tn_error *add_input(scope *self, const tn_source_value *source, const tn_
   tn_value *value;
   if (source->initializer) {
     TN_TRY(load_initializer(self, source, &fallback));
-    TN_TRY(tn_detach_tensor(&self->scratch, &fallback));
   }
   TN_TRY(tn_add_input(self->target->graph, spec, fallback, &value));
   return bind(self, source, value);

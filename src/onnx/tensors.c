@@ -151,7 +151,8 @@ tn_error *tn_read_tensor_notes(tn_reader *reader, tn_string message, tn_string *
   return error;
 }
 
-tn_error *tn_detach_tensor(tn_arena *arena, tn_tensor **tensor) {
+/* Replaces a tensor with a copy, which is aligned and owns all that it holds. */
+static tn_error *detach(tn_arena *arena, tn_tensor **tensor) {
   TN_TRY(tn_tensor_copy(*tensor, tensor));
   return tn_arena_keep_tensor(arena, *tensor);
 }
@@ -223,7 +224,7 @@ static tn_error *scatter(tn_arena *arena, const tn_source_tensor *source, const 
   tn_tensor *indices;
   TN_REQUIRE(source->indices, "a sparse tensor has values but no indices");
   TN_TRY(tn_load_tensor(arena, source->indices, &indices));
-  TN_TRY(tn_detach_tensor(arena, &indices));
+  TN_TRY(detach(arena, &indices));
   TN_REQUIRE(tn_dtype_in(indices->dtype, TN_SIGNED) &&
                  (indices->rank == 1 || (indices->rank == 2 && indices->dims[1] == dense->rank)) &&
                  (size_t)indices->dims[0] == values->count,
@@ -245,7 +246,7 @@ static tn_error *densify(tn_arena *arena, const tn_source_tensor *source, tn_ten
   if (values->count) {
     TN_TRY(scatter(arena, source, values, *out));
   }
-  return source->dtype == TN_STRING ? tn_detach_tensor(arena, out) : NULL;
+  return source->dtype == TN_STRING ? detach(arena, out) : NULL;
 }
 
 static tn_error *load(tn_arena *arena, const tn_source_tensor *source, tn_tensor **out) {
@@ -267,7 +268,7 @@ tn_error *tn_load_tensor(tn_arena *arena, const tn_source_tensor *source, tn_ten
   /* A boolean must be 0 or 1. Large ones that are used in place are trusted rather than read. */
   if (source->dtype == TN_BOOL && (!source->view || (*out)->size <= TN_SMALL_CONSTANT)) {
     if (source->view) {
-      TN_TRY(tn_detach_tensor(arena, out));
+      TN_TRY(detach(arena, out));
     }
     uint8_t *bytes = (*out)->data;
     for (size_t i = 0; i < (*out)->size; i++) {

@@ -20,7 +20,4 @@ tn_error *tn_load_constant(tn_arena *arena, tn_source_attributes attributes, tn_
 /* A scalar or a vector, copied from an attribute of numbers or strings, that the arena keeps. */
 tn_error *tn_tensor_of_attribute(tn_arena *arena, const tn_attribute *attribute, tn_tensor **out);
 
-/* Replaces a tensor with a copy that the arena keeps, which is aligned and owns all it holds. */
-tn_error *tn_detach_tensor(tn_arena *arena, tn_tensor **tensor);
-
 #endif

@@ -236,6 +236,33 @@ static void any_allocation_of_the_builder_may_fail(void **state) {
   tn_spec_release(input);
 }
 
+/* One operator of an old opset, on an input of those sizes. */
+static tn_graph *compile_old(const char *op_type, const tn_axis axes[3],
+                             const tn_attribute *attribute) {
+  tn_model *model;
+  tn_spec *input;
+  tn_graph *graph;
+  const char *output;
+  assert_ok(tn_model_create("old", 5, &model));
+  assert_ok(tn_spec_new("x", TN_FLOAT32, 3, axes, &input));
+  assert_ok(tn_model_add_input(model, input));
+  assert_ok(tn_model_add_node(model, op_type, NAMES("x"), 1, attribute, 1, &output, 1));
+  assert_ok(tn_model_compile(model, NULL, &graph));
+  tn_spec_release(input);
+  tn_model_release(model);
+  return graph;
+}
+
+static void the_old_softmax_is_reshaped_only_where_it_spans_axes(void **state) {
+  for (int64_t last = 1; last <= 2; last++) {
+    tn_graph *graph = compile_old("Softmax", (tn_axis[]){{TN_DYNAMIC}, {10}, {last}},
+                                  &(tn_attribute){"axis", TN_ATTRIBUTE_INT, .integer = 1});
+    assert_int_equal(graph->operator_count, last == 1 ? 1 : 4);
+    assert_int_equal(tn_lookup_node(graph, "Softmax_0")->code, TN_OP_SOFTMAX);
+    tn_graph_release(graph);
+  }
+}
+
 static void numbers_are_read_packed_or_not(void **state) {
   const tn_string message = {"\x08\x01\x0a\x03\x02\xac\x02\x10\x09\x08\x04", 11};
   int64_t items[4];
@@ -252,6 +279,7 @@ int main(void) {
       cmocka_unit_test(a_damaged_byte_gives_a_graph_or_a_refusal),
       cmocka_unit_test(any_allocation_of_an_import_may_fail),
       cmocka_unit_test(any_allocation_of_the_builder_may_fail),
+      cmocka_unit_test(the_old_softmax_is_reshaped_only_where_it_spans_axes),
       cmocka_unit_test(numbers_are_read_packed_or_not),
   };
   return cmocka_run_group_tests(tests, write_model, release_model);

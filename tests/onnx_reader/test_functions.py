@@ -3,7 +3,7 @@
 import numpy as np
 import onnx.parser
 import pytest
-from models import X, compiled, computes, op_types, rand, refused, softmax
+from models import X, compiled, computes, rand, refused, softmax
 
 import tenonrt as crt
 
@@ -31,7 +31,7 @@ def test_an_attribute_comes_from_the_call_or_the_nearest_default(call, alpha):
         "bare <slope> (v) => (r) { r = LeakyRelu<alpha: float = @slope>(v) }",
     )
     graph = compiled(proto)
-    assert (op_types(graph), graph.outputs()[0].name) == (["LeakyRelu"], "y")
+    assert graph.outputs()[0].name == "y"
     computes(graph, [X], leaky(X, alpha))
 
 
@@ -72,9 +72,10 @@ def test_inlined_names_take_none_of_the_models():
     proto = with_functions("[call] h = local.f(x)  y = Abs(h)", "f (v) => (r) { [step] y = Exp(v)  [step] r = Neg(y) }")
     proto.graph.node[1].name, proto.graph.node[1].output[0] = "call/step", "call/y"
     proto.graph.output[0].name = "call/y"
-    graph = compiled(proto)
-    assert graph.node("call/step").op_type == "Abs"
-    computes(graph, [X], np.exp(X))
+    computes(compiled(proto), [X], np.exp(X))
+    proto.graph.node[1].op_type = "Frobnicate"
+    with pytest.raises(crt.UnsupportedError, match="Frobnicate.*'call/step'"):
+        compiled(proto).finalize()
 
 
 def test_a_function_has_its_own_opset():

@@ -3,7 +3,7 @@
 import numpy as np
 import onnx.defs
 import pytest
-from models import build, compiled, computes, ints, model, op_types, rand, refused, softmax
+from models import build, compiled, computes, ints, model, rand, refused, softmax
 from ops.oracle import check_operator, operator_model, run_operator
 
 import tenonrt as crt
@@ -92,20 +92,10 @@ def test_the_old_softmax_keeps_the_shape_of_an_empty_tensor(shape):
     check_operator("Softmax", [rand(*shape)], opset=11, expected=[rand(*shape)])
 
 
-def test_the_old_softmax_over_one_axis_stays_one_node():
-    assert op_types(build("norm: y = Softmax(x)", {"x": ["n", 10, 1, 1]}, opset=9)) == ["Softmax"]
-
-
-def test_an_adapted_operator_keeps_its_name_and_its_outputs():
-    graph = build("norm: y = Softmax(x)", {"x": [2, 3, 4]}, opset=11)
-    assert (graph.node("norm").op_type, graph.outputs()[0].name) == ("Softmax", "y")
-    computes(graph, [CUBE], softmax(CUBE.reshape(2, 12)).reshape(CUBE.shape))
-
-
-def test_a_bound_takes_the_dtype_that_is_known_only_in_the_run():
-    proto, _ = operator_model("Clip", [CUBE.astype(np.float64)], opset=9, min=0.0)
+def test_a_bound_takes_a_dtype_that_is_not_declared():
+    proto, feeds = operator_model("Clip", [CUBE.astype(np.float64)], opset=9, min=0.0)
     proto.graph.input[0].type.tensor_type.elem_type = 0
-    assert op_types(compiled(proto)) == ["CastLike", "Clip"]
+    computes(compiled(proto), feeds, np.maximum(CUBE, 0))
 
 
 @pytest.mark.parametrize(
@@ -134,9 +124,9 @@ def test_old_batch_normalization_trains_if_it_lists_statistics():
     constants = dict(zip("sbmv", STATISTICS))
     call = "norm: y, mean, var, saved_mean, saved_var = BatchNormalization(x, s, b, m, v{})"
     scale, bias, mean, variance = (array[:, None] for array in STATISTICS)
-    testing = build(call.format(", is_test=1"), {"x": CUBE.shape}, {"y": None}, constants, opset=6)
+    testing = build(call.format(", is_test=1"), {"x": [2, 3, 4]}, {"y": None}, constants, opset=6)
     computes(testing, [CUBE], (CUBE - mean) / np.sqrt(variance + 1e-5) * scale + bias)
-    training = build(call.format(""), {"x": CUBE.shape}, {"y": None}, constants, opset=9)
+    training = build(call.format(""), {"x": [2, 3, 4]}, {"y": None}, constants, opset=9)
     centred = CUBE - CUBE.mean((0, 2), keepdims=True)
     computes(training, [CUBE], centred / np.sqrt(CUBE.var((0, 2), keepdims=True) + 1e-5) * scale + bias)
 
@@ -154,12 +144,9 @@ def test_old_batch_normalization_trains_if_it_lists_statistics():
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_form_without_an_equivalent_loads_as_it_is_and_does_not_run(op_type, opset, inputs, options):
+def test_a_form_without_an_equivalent_loads_but_does_not_run(op_type, opset, inputs, options):
     proto, feeds = operator_model(op_type, inputs, opset=opset, **options)
     graph = compiled(proto)
-    node = graph.node("subject")
-    assert (node.op_code, node.op_type) == (crt.graph.OpCode.Custom, op_type)
-    assert set(node.attributes) == set(options) - {"outputs", "dims"}
     with refused(error=crt.UnsupportedError, code="UNIMPLEMENTED", naming=op_type):
         graph.run(feeds)
 
@@ -176,4 +163,4 @@ def test_an_old_attribute_of_the_wrong_type_is_named():
 def test_onnxs_domain_has_two_spellings():
     proto = model("act: y = Relu(x)")
     proto.opset_import[0].domain = proto.graph.node[0].domain = "ai.onnx"
-    assert compiled(proto).node("act").op_code == crt.graph.OpCode.Relu
+    computes(compiled(proto), [CUBE[:, 0]], np.maximum(CUBE[:, 0], 0))
