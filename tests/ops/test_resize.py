@@ -11,10 +11,11 @@ TRANSFORMS = ["half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align
 SIZES = [(20, 28), (23, 9), (4, 37), (10, 5), (3, 14)]
 
 
-def check_with_reference(inputs, **options):
+def check_with_reference(inputs, tolerance=None, **options):
     """For what ONNX Runtime lacks, or computes otherwise than ONNX says."""
     proto, feeds = operator_model("Resize", inputs, **options)
-    check_operator("Resize", inputs, expected=ReferenceEvaluator(proto).run(None, feeds), **options)
+    expected = ReferenceEvaluator(proto).run(None, feeds)
+    check_operator("Resize", inputs, expected=expected, tolerance=tolerance, **options)
 
 
 @pytest.mark.parametrize("transform", TRANSFORMS)
@@ -58,7 +59,7 @@ def test_the_aspect_ratio_can_be_kept(policy):
 
 
 @pytest.mark.parametrize("mode", ["nearest", "linear", "cubic"])
-@pytest.mark.parametrize("roi", [(0.1, 0.2, 0.8, 0.9), (-0.3, 0.4, 1.2, 1.7), (0.9, 1.3, 0.2, -0.2), (2, 2, 3, 3)])
+@pytest.mark.parametrize("roi", [(0.1, 0.2, 0.8, 0.9), (-0.35, 0.4, 1.2, 1.7), (0.9, 1.3, 0.2, -0.2), (2, 2, 3, 3)])
 def test_a_crop_extrapolates_outside_the_image(roi, mode):
     options = {"mode": mode, "coordinate_transformation_mode": "tf_crop_and_resize", "extrapolation_value": 7.0}
     check_with_reference([IMAGE, np.float32(roi), None, ints(6, 17)], axes=[2, 3], **options)
@@ -77,7 +78,8 @@ def test_a_large_image_is_shared_among_threads():
 @pytest.mark.parametrize("dtype", ["float16", "float64", "uint8", "int32"])
 def test_other_dtypes_are_rounded_and_held_in_range(dtype):
     x = (numbered(1, 2, 5, 7) % 2 * 255).astype(dtype)
-    check_with_reference([x, None, None, ints(1, 2, 12, 16)], mode="cubic")
+    tolerance = 1e-5 if dtype == "float64" else None  # The reference rounds its weights to float32.
+    check_with_reference([x, None, None, ints(1, 2, 12, 16)], mode="cubic", tolerance=tolerance)
 
 
 def test_a_length_is_rounded_as_float32():

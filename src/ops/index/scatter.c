@@ -96,6 +96,7 @@ static tn_error *bind_updates(tn_bind *context) {
   } else {
     tn_lookup_tuples(&step.lookup, context, 0);
   }
+  tn_bind_may_overwrite(context, DATA);
   size_t element_size = tn_dtype_size(data->dtype);
   TN_TRY(tn_bind_step(context, copy_data, &element_size, sizeof element_size,
                       (tn_work){.items = data->count, .cost_each = 1}));

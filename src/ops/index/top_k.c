@@ -38,7 +38,6 @@ typedef struct top_k_step {
   tn_dtype dtype;
   size_t element_size, length, inner, k;
   uint64_t flip; /* Turns the order round, for the smallest. */
-  bool has_values, has_indices;
 } top_k_step;
 
 typedef struct candidate {
@@ -134,13 +133,8 @@ static void rank_rows(const void *parameters, const tn_frame *frame, size_t begi
     select_best(step, row, best);
     for (size_t i = 0; i < step->k; i++) {
       size_t at = (outer * step->k + i) * inner + column;
-      if (step->has_values) {
-        memcpy((char *)frame->outputs[VALUES] + at * size, row + best[i].index * inner * size,
-               size);
-      }
-      if (step->has_indices) {
-        ((int64_t *)frame->outputs[INDICES])[at] = (int64_t)best[i].index;
-      }
+      memcpy((char *)frame->outputs[VALUES] + at * size, row + best[i].index * inner * size, size);
+      ((int64_t *)frame->outputs[INDICES])[at] = (int64_t)best[i].index;
     }
   }
 }
@@ -154,9 +148,7 @@ static tn_error *bind(tn_bind *context) {
                      .length = (size_t)x->dims[axis],
                      .inner = tn_count_between(x->dims, axis + 1, x->rank),
                      .k = (size_t)tn_bound_integer(context, K, 0),
-                     .flip = attributes->largest ? 0 : UINT64_MAX,
-                     .has_values = tn_bind_output(context, VALUES),
-                     .has_indices = tn_bind_output(context, INDICES)};
+                     .flip = attributes->largest ? 0 : UINT64_MAX};
   tn_work work = {.items = x->count / step.length,
                   .cost_each = 8 * step.length,
                   .scratch = tn_size_multiply(step.k, sizeof(candidate))};

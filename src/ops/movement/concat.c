@@ -203,11 +203,9 @@ static tn_error *bind_split(tn_bind *context) {
         tn_bind_input(context, 1)
             ? tn_bound_integer(context, 1, port)
             : even_part(tn_dim_of(x->dims[axis]), context->output_count, port).constant;
-    if (context->outputs[port]) {
-      tn_copy copy;
-      plan_part(&copy, x->rank, x->dims, axis, start, length);
-      TN_TRY(tn_bind_copy(context, port, 0, &copy));
-    }
+    tn_copy copy;
+    plan_part(&copy, x->rank, x->dims, axis, start, length);
+    TN_TRY(tn_bind_copy(context, port, 0, &copy));
     start += length;
   }
   return NULL;

@@ -63,7 +63,7 @@ static tn_error *bind_dropout(tn_bind *context) {
     static const bool kept = true;
     TN_TRY(tn_bind_fill(context, 1, &kept));
   }
-  return tn_bind_output(context, 0) ? bind_identity(context) : NULL;
+  return bind_identity(context);
 }
 
 static const tn_field dropout_fields[] = {{TN_FIELD(dropout_attributes, seed)}, {0}};
