@@ -1,0 +1,197 @@
+/* tenonrt bench: how long a run takes, and where the time goes. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "feeds.h"
+#include "loading.h"
+#include "shapes.h"
+#include "terminal.h"
+
+enum { DEFAULT_ITERATIONS = 20, DEFAULT_WARMUP = 3, MOST_RUNS = 100000000, SLOWEST_SHOWN = 15 };
+
+static const tn_cli_option iterations_option = {"iterations", "N", "Timed runs; 20 by default.",
+                                                'n'};
+static const tn_cli_option warmup_option = {"warmup", "N", "Untimed runs first; 3 by default."};
+static const tn_cli_option profile_option = {"profile", NULL,
+                                             "Show the time of each operator and step too."};
+static const tn_cli_option csv_option = {
+    "csv", NULL, "Print only CSV: the times, or with --profile, the steps."};
+
+static tn_error *read_counts(const tn_cli_arguments *arguments, tn_bench_options *options) {
+  int64_t iterations = DEFAULT_ITERATIONS, warmup = DEFAULT_WARMUP;
+  TN_CLI_TRY(tn_cli_integer(arguments, &iterations_option, 1, MOST_RUNS, &iterations));
+  TN_CLI_TRY(tn_cli_integer(arguments, &warmup_option, 0, MOST_RUNS, &warmup));
+  options->iterations = iterations;
+  options->warmup = warmup;
+  return NULL;
+}
+
+static tn_error *measure(const tn_cli_arguments *arguments, tn_graph *graph,
+                         tn_bench_options *options, tn_bench_report **out) {
+  tn_cli_words files = tn_cli_operands_from(arguments, 1);
+  if (files.count) {
+    if (tn_cli_value(arguments, &tn_cli_dim_option) ||
+        tn_cli_value(arguments, &tn_cli_shape_option)) {
+      return tn_cli_misuse("give either input files, or --dim and --shape");
+    }
+    tn_data **feeds;
+    TN_CLI_TRY(tn_cli_read_feeds(graph, files, &feeds));
+    options->feeds = feeds;
+    options->feed_count = tn_graph_input_count(graph);
+    return tn_graph_bench(graph, options, out);
+  }
+  tn_cli_shapes shapes;
+  TN_CLI_TRY(tn_cli_choose_shapes(arguments, graph, &shapes));
+  options->shapes = shapes.items;
+  options->shape_count = tn_graph_input_count(graph);
+  return tn_cli_explain("", tn_graph_bench(graph, options, out),
+                        shapes.assumed ? "; the sizes assumed may not suit this model" : "");
+}
+
+static void print_inputs(tn_graph *graph, const tn_bench_options *options) {
+  tn_cli_table table = {"<<"};
+  for (size_t i = 0; i < tn_graph_input_count(graph); i++) {
+    const tn_tensor *feed = options->feeds ? options->feeds[i] : NULL;
+    const char *dims = "empty";
+    if (feed) {
+      dims = tn_cli_describe_dims(tn_tensor_rank(feed), tn_tensor_dims(feed));
+    } else if (options->shapes) {
+      dims = tn_cli_describe_dims(options->shapes[i].rank, options->shapes[i].dims);
+    }
+    tn_cli_add_cell(&table, "%s", tn_graph_input_name(graph, i));
+    tn_cli_add_cell(&table, "%s", dims);
+  }
+  puts("Inputs:");
+  tn_cli_print_table(&table);
+}
+
+static void print_statistics(const tn_bench_statistics *times) {
+  const struct {
+    const char *name;
+    double milliseconds;
+  } rows[] = {{"min", times->min_ms}, {"p50", times->p50_ms}, {"mean", times->mean_ms},
+              {"p90", times->p90_ms}, {"p99", times->p99_ms}, {"max", times->max_ms}};
+  tn_cli_table table = {"<>"};
+  for (size_t i = 0; i < TN_CLI_COUNT_OF(rows); i++) {
+    tn_cli_add_cell(&table, "%s", rows[i].name);
+    tn_cli_add_cell(&table, "%.3f ms", rows[i].milliseconds);
+  }
+  tn_cli_print_table(&table);
+  printf("Throughput: %.1f items/s\n", times->throughput_items_per_s);
+}
+
+/* A step, or all the steps of an operator. */
+typedef struct share {
+  const char *op_type;
+  const char *detail;
+  size_t steps;
+  double milliseconds;
+} share;
+
+static int slowest_first(const void *a, const void *b) {
+  double left = ((const share *)a)->milliseconds, right = ((const share *)b)->milliseconds;
+  return (left < right) - (left > right);
+}
+
+static void print_shares(const char *title, share *shares, size_t count, size_t limit,
+                         double total) {
+  qsort(shares, count, sizeof *shares, slowest_first);
+  tn_cli_table table = {">><<"};
+  for (size_t i = 0; i < count && i < limit; i++) {
+    tn_cli_add_cell(&table, "%.3f ms", shares[i].milliseconds);
+    tn_cli_add_cell(&table, "%.1f%%", total > 0 ? 100 * shares[i].milliseconds / total : 0);
+    tn_cli_add_cell(&table, "%s", shares[i].op_type);
+    tn_cli_add_cell(&table, "%s", shares[i].detail);
+  }
+  printf("\n%s:\n", title);
+  tn_cli_print_table(&table);
+}
+
+static void print_profile(const tn_bench_report *report) {
+  size_t count = tn_bench_report_step_count(report), operator_count = 0;
+  share *steps = tn_cli_allocate(count, sizeof *steps);
+  share *operators = tn_cli_allocate(count, sizeof *operators);
+  double total = 0;
+  for (size_t i = 0; i < count; i++) {
+    const tn_step_time *step = tn_bench_report_step(report, i);
+    steps[i] = (share){step->op_type, step->name, 1, step->mean_ms};
+    total += step->mean_ms;
+    size_t at = 0;
+    while (at < operator_count && strcmp(operators[at].op_type, step->op_type) != 0) {
+      at++;
+    }
+    operator_count += at == operator_count;
+    share *sum = &operators[at];
+    *sum = (share){step->op_type, NULL, sum->steps + 1, sum->milliseconds + step->mean_ms};
+  }
+  for (size_t i = 0; i < operator_count; i++) {
+    size_t number = operators[i].steps;
+    operators[i].detail = tn_cli_format("%zu step%s", number, number == 1 ? "" : "s");
+  }
+  print_shares("By operator", operators, operator_count, SIZE_MAX, total);
+  print_shares("Slowest steps", steps, count, SLOWEST_SHOWN, total);
+}
+
+/* An apostrophe keeps a spreadsheet from taking the text for a formula. */
+static void print_csv_field(const char *text) {
+  text = tn_cli_escape(text);
+  fputs(*text && strchr("=+-@", *text) ? "\"'" : "\"", stdout);
+  for (; *text; text++) {
+    if (*text == '"') {
+      putchar('"');
+    }
+    putchar(*text);
+  }
+  fputs("\",", stdout);
+}
+
+static void print_csv(const tn_bench_report *report, bool profile) {
+  fputs(profile ? "name,op_type,mean_ms\n" : tn_bench_report_csv(report), stdout);
+  for (size_t i = 0; i < tn_bench_report_step_count(report); i++) {
+    const tn_step_time *step = tn_bench_report_step(report, i);
+    print_csv_field(step->name);
+    print_csv_field(step->op_type);
+    printf("%.6f\n", step->mean_ms);
+  }
+}
+
+static tn_error *bench(const tn_cli_arguments *arguments) {
+  tn_bench_options options = {.struct_size = sizeof options,
+                              .profile = tn_cli_value(arguments, &profile_option) != NULL};
+  tn_graph *graph;
+  tn_bench_report *report;
+  TN_CLI_TRY(read_counts(arguments, &options));
+  TN_CLI_TRY(tn_cli_load(arguments, arguments->operands.items[0], &graph));
+  TN_CLI_TRY(measure(arguments, graph, &options, &report));
+  if (tn_cli_value(arguments, &csv_option)) {
+    print_csv(report, options.profile);
+  } else {
+    print_inputs(graph, &options);
+    printf("Runs: %zu; threads: %d; kernels: %s; precision: %s\n", options.iterations,
+           tn_get_num_threads(), tn_cpu_isa(), tn_cli_precision_name(arguments));
+    print_statistics(tn_bench_report_statistics(report));
+    if (options.profile) {
+      print_profile(report);
+    }
+  }
+  tn_bench_report_release(report);
+  return NULL;
+}
+
+const tn_cli_command tn_cli_bench_command = {
+    .name = "bench",
+    .summary = "Time a model.",
+    .operands = "MODEL [[INPUT=]FILE.npy...]",
+    .least_operands = 1,
+    .most_operands = SIZE_MAX,
+    .details =
+        "Without files it makes random inputs. A dynamic dim that is given no size is 1 on the\n"
+        "first axis and 32 on the others.",
+    .example = "model.onnx --dim batch=1 --dim seq=128 --threads 2 --profile",
+    .options = (const tn_cli_option *const[]){&tn_cli_dim_option, &tn_cli_shape_option,
+                                              &tn_cli_threads_option, &tn_cli_precision_option,
+                                              &iterations_option, &warmup_option, &profile_option,
+                                              &csv_option, NULL},
+    .run = bench,
+};

@@ -1,0 +1,149 @@
+/* Staging files, and moving them into place. */
+#include "folder.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "unicode.h"
+
+enum { LONGEST_STEM = 200 }; /* Bytes; file systems allow 255 for the whole name. */
+
+static volatile sig_atomic_t postponed_signal;
+
+static void postpone(int number) { postponed_signal = number; }
+
+static void deliver_postponed_signal(void *unused) {
+  if (postponed_signal) {
+    signal(postponed_signal, SIG_DFL);
+    raise(postponed_signal);
+  }
+}
+
+/* A signal that would end the program does so only after the clean-up of what follows. */
+static void postpone_signals(void) {
+  static const int fatal[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
+  tn_cli_defer(deliver_postponed_signal, NULL);
+  for (size_t i = 0; i < TN_CLI_COUNT_OF(fatal); i++) {
+    if (signal(fatal[i], postpone) == SIG_IGN) {
+      signal(fatal[i], SIG_IGN);
+    }
+  }
+}
+
+static tn_error *check_for_signal(void) {
+  return postponed_signal ? tn_cli_failure("interrupted; nothing was written") : NULL;
+}
+
+/* After a commit these find no file, and no empty folder but the one for staging. */
+static void remove_file(void *path) { unlink(path); }
+static void remove_empty_folder(void *path) { rmdir(path); }
+
+static tn_error *make_folders(const char *path) {
+  for (const char *end = path; *end;) {
+    end = strchrnul(end + 1, '/');
+    char *parent = tn_cli_format("%.*s", (int)(end - path), path);
+    if (mkdir(parent, 0777) == 0) {
+      tn_cli_defer(remove_empty_folder, parent);
+    } else if (errno != EEXIST) {
+      return tn_cli_system_failure("cannot make the folder %s", parent);
+    }
+  }
+  return NULL;
+}
+
+static char *path_in(const char *folder, const char *name) {
+  return tn_cli_format("%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
+}
+
+tn_error *tn_cli_open_folder(const char *path, tn_cli_folder *out) {
+  postpone_signals();
+  TN_CLI_TRY(make_folders(path));
+  char *staging = path_in(path, ".tenonrt-XXXXXX");
+  if (!mkdtemp(staging)) {
+    return tn_cli_system_failure("cannot write in %s", path);
+  }
+  tn_cli_defer(remove_empty_folder, staging);
+  *out = (tn_cli_folder){path, staging};
+  return NULL;
+}
+
+static bool may_name_a_file(uint32_t character, bool first) {
+  if (character >= 0x80) {
+    return tn_cli_is_printable(character);
+  }
+  return isalnum((int)character) || (!first && (character == '.' || character == '-'));
+}
+
+const char *tn_cli_file_stem(const char *text) {
+  char *stem = tn_cli_allocate(LONGEST_STEM + TN_CLI_LONGEST_CHARACTER, 1);
+  char *end = stem;
+  for (size_t at = 0, size = strlen(text); at < size && end < stem + LONGEST_STEM;) {
+    uint32_t character;
+    size_t length = tn_cli_decode_character(text + at, size - at, &character);
+    if (length && may_name_a_file(character, at == 0)) {
+      end = mempcpy(end, text + at, length);
+    } else {
+      *end++ = '_';
+    }
+    at += length ? length : 1;
+  }
+  return *stem ? stem : "_";
+}
+
+/* The file system says which names are the same, since some ignore case. */
+static FILE *create_unique(const tn_cli_folder *folder, const char *stem, const char *extension,
+                           const char **out_name) {
+  *out_name = tn_cli_format("%s.%s", stem, extension);
+  for (size_t number = 2;; number++) {
+    char *path = path_in(folder->staging, *out_name);
+    tn_cli_defer(remove_file, path);
+    FILE *file = fopen(path, "wbx");
+    if (file || errno != EEXIST) {
+      return file;
+    }
+    *out_name = tn_cli_format("%s-%zu.%s", stem, number, extension);
+  }
+}
+
+tn_error *tn_cli_add_file(tn_cli_folder *folder, const char *stem, const char *extension,
+                          tn_cli_writer *write, const void *content, const char **out_path) {
+  TN_CLI_TRY(check_for_signal());
+  const char *name;
+  FILE *file = create_unique(folder, stem, extension, &name);
+  if (!file) {
+    return tn_cli_system_failure("cannot write in %s", folder->path);
+  }
+  *out_path = path_in(folder->path, name);
+  tn_error *error = write(file, content);
+  bool failed = ferror(file);
+  if ((fclose(file) != 0 || failed) && !error) {
+    return tn_cli_system_failure("cannot write %s", *out_path);
+  }
+  TN_CLI_TRY(tn_cli_explain(tn_cli_format("cannot write %s: ", *out_path), error, ""));
+  folder->names = tn_cli_grow(folder->names, folder->count, sizeof *folder->names);
+  folder->names[folder->count++] = name;
+  return NULL;
+}
+
+tn_error *tn_cli_commit_folder(tn_cli_folder *folder) {
+  TN_CLI_TRY(check_for_signal());
+  for (size_t i = 0; i < folder->count; i++) {
+    const char *path = path_in(folder->path, folder->names[i]);
+    struct stat status;
+    if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
+      return tn_cli_failure("cannot write %s: a folder has that name", path);
+    }
+  }
+  for (size_t i = 0; i < folder->count; i++) {
+    const char *path = path_in(folder->path, folder->names[i]);
+    if (rename(path_in(folder->staging, folder->names[i]), path) != 0) {
+      return tn_cli_system_failure("cannot write %s", path);
+    }
+  }
+  return NULL;
+}

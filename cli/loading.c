@@ -1,0 +1,38 @@
+/* From a path to a model or a graph. */
+#include "loading.h"
+
+enum { MOST_THREADS = 1024 };
+
+const tn_cli_option tn_cli_threads_option = {"threads", "N",
+                                             "Threads to use; by default, one for each core.", 't'};
+const tn_cli_option tn_cli_precision_option = {"precision", "NAME",
+                                               "high (the default), highest or bf16."};
+
+const char *tn_cli_precision_name(const tn_cli_arguments *arguments) {
+  const char *name = tn_cli_value(arguments, &tn_cli_precision_option);
+  return name ? name : "high";
+}
+
+tn_error *tn_cli_open(const char *path, tn_model **out) {
+  TN_CLI_TRY(tn_model_open(path, NULL, out));
+  tn_cli_own(*out);
+  return NULL;
+}
+
+tn_error *tn_cli_load(const tn_cli_arguments *arguments, const char *path, tn_graph **out) {
+  tn_finalize_options options = {.struct_size = sizeof options};
+  tn_error *refusal = tn_precision_parse(tn_cli_precision_name(arguments), &options.precision);
+  TN_CLI_TRY(tn_cli_blame_option(tn_cli_precision_option.name, refusal));
+  int64_t threads = tn_get_num_threads();
+  TN_CLI_TRY(tn_cli_integer(arguments, &tn_cli_threads_option, 1, MOST_THREADS, &threads));
+  TN_CLI_TRY(tn_set_num_threads((int)threads));
+
+  tn_model *model;
+  TN_CLI_TRY(tn_model_open(path, NULL, &model));
+  tn_error *error = tn_model_load(model, NULL, &options, out);
+  tn_model_release(model); /* At once, so that the file's pages do not stay beside their packing. */
+  if (!error) {
+    tn_cli_own(*out);
+  }
+  return error;
+}

@@ -1,0 +1,16 @@
+/* Opening a model, and making it ready to run. */
+#ifndef TN_CLI_LOADING_H
+#define TN_CLI_LOADING_H
+
+#include "command.h"
+
+extern const tn_cli_option tn_cli_threads_option, tn_cli_precision_option;
+
+tn_error *tn_cli_open(const char *path, tn_model **out);
+
+/* A finalized graph, as the two options above ask. */
+tn_error *tn_cli_load(const tn_cli_arguments *arguments, const char *path, tn_graph **out);
+
+const char *tn_cli_precision_name(const tn_cli_arguments *arguments);
+
+#endif
