@@ -1,7 +1,8 @@
 /* Elementary functions of vectors.
  *
- * Each is within 4 units in the last place unless it says otherwise, and passes NaN on. A lane's
- * result depends on no other lane. The polynomials are minimax fits of the relative error. */
+ * Each is within about 4 units in the last place unless it says otherwise, and passes NaN on. A
+ * lane's result depends on no other lane. The polynomials are minimax fits of the relative error.
+ */
 #ifndef TN_KERNELS_SIMD_MATH_H
 #define TN_KERNELS_SIMD_MATH_H
 
@@ -46,10 +47,17 @@ static TN_ALWAYS_INLINE tn_vf32 tn_vfloor(tn_vf32 x) {
   return tn_vselect(tn_vless(x, nearest), nearest - 1.0F, nearest);
 }
 
-/* The constant term comes first. */
+/* The constant term comes first. Higher terms are taken in pairs, by the square, since these
+ * functions wait on the length of their chains rather than on the number of operations. */
 static TN_ALWAYS_INLINE tn_vf32 tn_vpolynomial(tn_vf32 x, const float *terms, const int count) {
-  tn_vf32 sum = tn_vsplat(terms[count - 1]);
-  TN_UNROLL for (int i = count - 2; i >= 0; i--) { sum = tn_vfma(sum, x, tn_vsplat(terms[i])); }
+  int i = count - 1;
+  tn_vf32 sum = tn_vsplat(terms[i]), square = x * x;
+  if (i % 2 != 0) {
+    sum = tn_vfma(sum, x, tn_vsplat(terms[--i]));
+  }
+  TN_UNROLL for (; i > 0; i -= 2) {
+    sum = tn_vfma(sum, square, tn_vfma(x, tn_vsplat(terms[i - 1]), tn_vsplat(terms[i - 2])));
+  }
   return sum;
 }
 

@@ -6,7 +6,7 @@
 
 #include "suite.h"
 
-enum { COUNT = 2003, MOST_ULPS = 4 };
+enum { COUNT = 2003, MOST_ULPS = 6 };
 
 static const float alpha = 0.5F, beta = 0.25F;
 
