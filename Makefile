@@ -116,7 +116,7 @@ lint-python: .venv/with-dev
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
-	$(BIN)/stubtest tenonrt
+	$(BIN)/stubtest tenonrt --allowlist python/stubtest-allowlist.txt
 
 format: .venv/with-dev
 	@$(INSTALL) clang-format

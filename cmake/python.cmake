@@ -16,7 +16,7 @@ set(native tenonrt/_native)
 add_custom_target(python_package ALL)
 
 file(GLOB declarations CONFIGURE_DEPENDS ${python_source}/${native}/*.pxd)
-set(directives auto_pickle=False,binding=False,embedsignature=True,embedsignature.format=clinic)
+set(directives auto_pickle=False,autotestdict=False,binding=False,embedsignature=True,embedsignature.format=clinic)
 
 function(add_extension_module source)
   get_filename_component(name ${source} NAME_WE)

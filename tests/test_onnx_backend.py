@@ -21,7 +21,16 @@ SUITES = ["node", "simple", "pytorch-converted", "pytorch-operator"]
 OLDEST_OPSET = 7
 
 # By a case's name, why it fails. One that passes is reported as an error.
-KNOWN_FAILURES = {}
+KNOWN_FAILURES = {
+    **dict.fromkeys(
+        [f"test_training_dropout{variant}" for variant in ("", "_default", "_default_mask", "_mask")],
+        "expects NumPy's random mask, and we refuse to drop elements at random",
+    ),
+    **dict.fromkeys(
+        [f"test_PReLU_{rank}d_multiparam" for rank in (1, 2, 3)],
+        "relies on opset 6's slope per channel, which ONNX's converter does not reshape for opset 7",
+    ),
+}
 
 # The operators for which ONNX has no case that we can run.
 WITHOUT_CASES = {OpCode.Input, OpCode.Custom}

@@ -123,6 +123,18 @@ def test_threads_share_a_graph_and_its_feeds(mlp):
             close(result, mlp_of(array))
 
 
+def test_threads_take_turns_at_a_builder():
+    builder = crt.io.OnnxModel.create("shared")
+
+    def add(index):
+        (name,) = builder.add_node("Neg", [builder.add_initializer(np.full(10_000, index, np.float32))])
+        builder.add_output(name, "float32", [10_000])
+        return builder.compile()()[name].numpy()[-1]
+
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(add, range(40))) == [-index for index in range(40)]
+
+
 def test_calls_keep_no_references_and_no_memory(mlp):
     x, target, wrong = X.copy(), np.zeros((3, 2), np.float32).T, X.astype(np.float64)
     source = mlp_model().SerializeToString()

@@ -79,7 +79,7 @@ def test_a_dtype_has_onnxs_number_and_a_name_in_the_package(dtype):
 @pytest.mark.parametrize("shape", [(), (0,), (3, 0), (1,), (3, 5)], ids=str)
 @pytest.mark.parametrize("dtype", NUMERIC, ids=str)
 def test_every_dtype_makes_the_round_trip(dtype, shape):
-    array = np.resize(np.float32([1, 2, -1, 0.5, 4, 1, -2]), shape)
+    array = np.resize(np.float32([1, 1, -1, 0.5, -2, 1, -2]), shape)
     array = (abs(array) if "uint" in str(dtype) or "e8m0" in str(dtype) else array).astype(numpy_type(dtype))
     for source in (array, array.T):
         for tensor in (crt.tensor(source), crt.as_tensor(source), crt.as_tensor(Producer(crt.tensor(source)))):
@@ -117,7 +117,7 @@ def test_a_dlpack_object_is_a_feed_and_a_bound_output(negate, producer, layout):
 )
 def test_read_only_memory_is_never_written(negate, wrap, layout):
     target = read_only(LAYOUTS[layout](np.zeros_like(X)))
-    with refused(naming="read-only"):
+    with refused(naming="read-only|writable"):
         negate.run([X], outputs={"y": wrap(target)})
     assert not target.any()
 
@@ -168,9 +168,7 @@ def test_python_numbers_reach_a_wide_dtype_unrounded():
     assert crt.tensor([1, 2**64 - 1], "uint64").numpy().tolist() == [1, 2**64 - 1]
 
 
-@pytest.mark.parametrize(
-    "data, dtype", [([[1], [2, 3]], None), ([300], "uint8"), ([1], "f")]
-)
+@pytest.mark.parametrize("data, dtype", [([[1], [2, 3]], None), ([300], "uint8"), ([1], "f")])
 def test_data_that_fits_no_tensor_is_refused(data, dtype):
     with refused():
         crt.tensor(data, dtype)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import enum
-import functools
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -62,12 +61,18 @@ def needs_ml_dtypes(dtype: DType) -> bool:
     return dtype.value >= DType.bfloat16.value
 
 
-@functools.cache
+_IN_NUMPY: dict[int, np.dtype[Any]] = {
+    dtype.value: np.dtype(object if dtype is DType.string else dtype.name)
+    for dtype in DType
+    if not needs_ml_dtypes(dtype)
+}
+
+
 def numpy_dtype(number: int) -> np.dtype[Any]:
     """NumPy's counterpart of the DType with that value."""
+    if number in _IN_NUMPY:
+        return _IN_NUMPY[number]
     dtype = DType(number)
-    if not needs_ml_dtypes(dtype):
-        return np.dtype(object if dtype is DType.string else dtype.name)
     try:
         import ml_dtypes
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable, Mapping, Sequence
 
 from tenonrt._arguments import entries, listed
@@ -60,8 +61,8 @@ def _axis(dim: int | str, name: str, ranges: Mapping[str, Sequence[int | None]])
         return _axis(DYNAMIC, dim, ranges)
     if name not in ranges:
         return Axis(dim, name, None)
-    match listed("a range", ranges[name]):
-        case [low, high] if low is not None and (high is None or high >= 0):
+    match [None if bound is None else operator.index(bound) for bound in listed("a range", ranges[name])]:
+        case [int(low), high] if high is None or high >= 0:
             return Axis(dim, name, (low, high))
     raise InvalidArgumentError(f"TensorSpec: the range of {name!r} must be (min, max), not {ranges[name]!r}")
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import Protocol, Self, TypeAlias
 
 from tenonrt import _attributes
@@ -28,6 +30,9 @@ ModelSource: TypeAlias = Path | bytes | bytearray | memoryview | _Message
 class OnnxModel(native.ModelHandle):
     """An ONNX model, from `OnnxModel.open` or `OnnxModel.create`."""
 
+    # A model that was opened never changes. One that was created serves one thread at a time.
+    _guard: AbstractContextManager[object] = nullcontext()
+
     @classmethod
     def open(cls, source: ModelSource, *, data_folder: Path | None = None) -> Self:
         """Opens a path, bytes or an `onnx.ModelProto`. A file is mapped, and none of its weights is read yet.
@@ -50,39 +55,46 @@ class OnnxModel(native.ModelHandle):
 
     def inputs(self) -> list[TensorSpec]:
         """The inputs as the model declares them, but for those that have an initializer."""
-        return [TensorSpec._of(description) for description in native.inputs(self)]
+        with self._guard:
+            return [TensorSpec._of(description) for description in native.inputs(self)]
 
     def outputs(self) -> list[TensorSpec]:
         """The outputs as the model declares them."""
-        return [TensorSpec._of(description) for description in native.outputs(self)]
+        with self._guard:
+            return [TensorSpec._of(description) for description in native.outputs(self)]
 
     def compile(self, options: CompileOptions | None = None) -> ModelGraph:
         """A new graph, as built: neither optimized nor finalized. It outlives the model."""
         options = CompileOptions() if options is None else instance("options", options, CompileOptions)
         specs = [] if options.input_specs is None else listed("input_specs", options.input_specs)
         samples = entries("sample_inputs", options.sample_inputs)
-        return native.compile(
-            ModelGraph,
-            self,
-            [instance("an entry of input_specs", spec, TensorSpec)._description for spec in specs],
-            [(name, list(require_tensor(f"the sample for {name!r}", sample).shape)) for name, sample in samples],
-            listed("overridable", options.overridable),
-            (CPU if options.device is None else as_device(options.device))._key,
-        )
+        with self._guard:
+            return native.compile(
+                ModelGraph,
+                self,
+                [instance("an entry of input_specs", spec, TensorSpec)._description for spec in specs],
+                [(name, list(require_tensor(f"the sample for {name!r}", sample).shape)) for name, sample in samples],
+                listed("overridable", options.overridable),
+                (CPU if options.device is None else as_device(options.device))._key,
+            )
 
     @classmethod
     def create(cls, name: str, opset_version: int = 21) -> Self:
         """An empty model to add to. Its operators have the inputs and attributes of that opset."""
-        return native.create(cls, name, opset_version)
+        model = native.create(cls, name, opset_version)
+        model._guard = threading.RLock()
+        return model
 
     def add_input(self, name: str, dtype: DTypeLike, dims: Iterable[int | str] | None) -> str:
         """Declares an input, with `dims` as in a `TensorSpec`, and returns its name."""
-        native.add_input(self, TensorSpec(name, dtype, dims)._description)
+        with self._guard:
+            native.add_input(self, TensorSpec(name, dtype, dims)._description)
         return name
 
     def add_initializer(self, tensor: TensorLike) -> str:
         """Adds a copy of a tensor as a constant, and returns its name."""
-        return native.add_initializer(self, require_tensor("an initializer", tensor).to(CPU))
+        with self._guard:
+            return native.add_initializer(self, require_tensor("an initializer", tensor).to(CPU))
 
     def add_node(
         self,
@@ -93,12 +105,15 @@ class OnnxModel(native.ModelHandle):
     ) -> list[str]:
         """Adds an operator, and returns the names of its outputs. None leaves an optional input out."""
         names = ["" if name is None else name for name in listed("inputs", inputs)]
-        return native.add_node(self, op_type, names, _attributes.normalize(attributes), num_outputs)
+        with self._guard:
+            return native.add_node(self, op_type, names, _attributes.normalize(attributes), num_outputs)
 
     def add_output(self, name: str, dtype: DTypeLike, dims: Iterable[int | str] | None) -> None:
         """Declares that the value of that name is an output."""
-        native.add_output(self, TensorSpec(name, dtype, dims)._description)
+        with self._guard:
+            native.add_output(self, TensorSpec(name, dtype, dims)._description)
 
     def save(self, path: Path) -> None:
         """Writes a model that was created. A save that fails leaves the file that was there."""
-        native.save(self, encode_path(path))
+        with self._guard:
+            native.save(self, encode_path(path))

@@ -1,12 +1,16 @@
 from typing import TypeVar
 
+from typing_extensions import disjoint_base
+
 from tenonrt._native.core import Handle
 from tenonrt._native.description import Description
 
 _Value = TypeVar("_Value", bound=ValueHandle)
 
+@disjoint_base
 class GraphHandle(Handle): ...
 
+@disjoint_base
 class ValueHandle(Handle):
     @property
     def _graph(self) -> GraphHandle: ...

@@ -1,6 +1,7 @@
 from typing import TypeVar
 
 from _typeshed import ReadableBuffer
+from typing_extensions import disjoint_base
 
 from tenonrt._native.core import Handle
 from tenonrt._native.description import Description
@@ -10,6 +11,7 @@ from tenonrt._native.tensor import Data
 _Model = TypeVar("_Model", bound=ModelHandle)
 _Graph = TypeVar("_Graph", bound=GraphHandle)
 
+@disjoint_base
 class ModelHandle(Handle): ...
 
 def open_path(cls: type[_Model], path: bytes, data_folder: bytes | None) -> _Model: ...

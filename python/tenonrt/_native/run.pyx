@@ -101,16 +101,22 @@ cdef list execute(GraphHandle graph, object inputs, tn_run_options *options):
 
 cdef list execute_bound(GraphHandle graph, object inputs, object outputs, tn_run_options *options):
     cdef Scratch scratch = Scratch()
-    bound = BoundOutputs(outputs)
-    cdef list tensors = bound.tensors
+    cdef list names, tensors
+    bound = None
+    if type(outputs) is dict and all([type(target) is Tensor for target in (<dict>outputs).values()]):
+        names, tensors = list(outputs), list((<dict>outputs).values())
+    else:
+        bound = BoundOutputs(outputs)
+        names, tensors = bound.names, bound.tensors
     cdef tn_tensor **pointers = <tn_tensor **>scratch.allocate(len(tensors), sizeof(tn_tensor *))
     for i in range(len(tensors)):
         pointers[i] = (<Data?>tensors[i]).pointer
-    options.bound_names = scratch.texts(bound.names)
+    options.bound_names = scratch.texts(names)
     options.bound_tensors = pointers
     options.bound_count = len(tensors)
     results = execute(graph, inputs, options)
-    bound.write_back()
+    if bound is not None:
+        bound.write_back()
     return results
 
 

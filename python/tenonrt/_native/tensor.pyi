@@ -1,11 +1,13 @@
 from typing import Any, TypeVar
 
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 from tenonrt._native.core import Handle
 
 _Tensor = TypeVar("_Tensor", bound=Data)
 
+@disjoint_base
 class Data(Handle): ...
 
 def dtype_bits(dtype: int) -> int: ...
