@@ -1,0 +1,40 @@
+"""The scripts of bench/, whose verdicts are only as good as their inputs and their measure of error."""
+
+import subprocess
+import sys
+
+import accuracy
+import numpy as np
+import pytest
+from onnx import helper
+from program import declare, save_model
+from runtimes import relative_error
+from workloads import Workload
+
+
+@pytest.mark.parametrize(("actual", "error"), [([3, 4], 0), ([3, 4.5], 0.1), ([3, np.nan], np.inf), ([[3, 4]], np.inf)])
+def test_the_error_is_that_of_the_worst_output(actual, error):
+    exact = np.float32([3, 4])
+    assert relative_error([exact, np.float32(actual)], [exact, exact]) == pytest.approx(error)
+
+
+def test_a_decoders_feeds_are_padded_and_follow_its_past(tmp_path):
+    inputs = [
+        declare("attention_mask", np.int64, ["batch", "total"]),
+        declare("position_ids", np.int64, ["batch", "seq"]),
+        declare("past_key_values.0.key", np.float32, ["batch", 3, "past", 8]),
+    ]
+    path = save_model(tmp_path / "decoder.onnx", [], inputs, inputs)
+    feeds = Workload("llama_tiny", batch=2, tokens=4, past=1).feeds(path)
+    assert feeds["attention_mask"].tolist() == [[1, 1, 1, 1, 1], [1, 1, 1, 0, 0]]
+    assert feeds["position_ids"].tolist() == [[1, 2, 3, 4]] * 2
+    assert feeds["past_key_values.0.key"].shape == (2, 3, 1, 8)
+
+
+@pytest.mark.parametrize(("bound", "status", "verdict"), [("2e-5", 0, "| yes |"), ("-1", 1, "| NO |")])
+def test_the_accuracy_command_fails_on_a_miss(tmp_path, bound, status, verdict):
+    node = helper.make_node("Tanh", ["x"], ["y"])
+    save_model(tmp_path / "vit.onnx", [node], [declare("x", dims=["batch", 100])], [declare("y")])
+    command = [sys.executable, accuracy.__file__, tmp_path, "vit", f"--bound={bound}"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert (result.returncode, result.stdout.count(verdict)) == (status, 2), result.stderr
