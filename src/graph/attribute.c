@@ -67,6 +67,15 @@ static tn_error *widen(tn_arena *arena, tn_attribute_type wanted, tn_attribute *
   return NULL;
 }
 
+tn_error *tn_widen_attribute(tn_arena *arena, const tn_op *op, tn_attribute *attribute) {
+  for (const tn_field *field = op->fields; field && field->name; field++) {
+    if (!strcmp(field->name, attribute->name)) {
+      return widen(arena, field_kinds[field->kind].type, attribute);
+    }
+  }
+  return NULL;
+}
+
 static tn_error *read_field(tn_arena *arena, const tn_field *field, tn_attribute given,
                             void *target) {
   TN_TRY(widen(arena, field_kinds[field->kind].type, &given));

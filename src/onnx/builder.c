@@ -212,8 +212,11 @@ static tn_error *add_node(tn_model *model, tn_source_node *node, const tn_attrib
   node->attributes =
       (tn_source_attributes){TN_ARENA_ARRAY(&model->arena, tn_source_attribute, count), count};
   TN_NEED(node->attributes.items);
+  const tn_op *op = tn_op_of(tn_op_code_find("", node->op_type));
   for (size_t i = 0; i < count; i++) {
     TN_TRY(keep_attribute(model, &attributes[i], &node->attributes.items[i]));
+    /* Other readers of the saved model do not take an integer for a float. */
+    TN_TRY(tn_widen_attribute(&model->arena, op, &node->attributes.items[i].plain));
   }
   tn_arena scratch = {0};
   tn_error *error = try_out(model, node, &scratch);
