@@ -47,13 +47,7 @@ foreach(source ${modules})
 endforeach()
 
 if(SKBUILD)
-  # A wheel holds no links, so the library goes in once, under the name that the loader asks for.
-  install(PROGRAMS $<TARGET_FILE:tenonrt> RENAME $<TARGET_SONAME_FILE_NAME:tenonrt>
-    DESTINATION ${native} COMPONENT python)
-  if(TARGET tenonrt_cli)
-    set_target_properties(tenonrt_cli PROPERTIES INSTALL_RPATH $ORIGIN)
-    install(TARGETS tenonrt_cli DESTINATION ${native} COMPONENT python)
-  endif()
+  install(TARGETS tenonrt tenonrt_cli DESTINATION ${native} COMPONENT python)
   return()
 endif()
 
@@ -70,10 +64,8 @@ foreach(file ${files})
   file(CREATE_LINK ${python_source}/${file} ${python_build}/${file} SYMBOLIC)
 endforeach()
 
-add_custom_command(TARGET python_package POST_BUILD VERBATIM COMMAND ${CMAKE_COMMAND} -E create_symlink
-  $<TARGET_FILE:tenonrt> ${python_build}/${native}/$<TARGET_SONAME_FILE_NAME:tenonrt>)
-if(TARGET tenonrt_cli)
-  add_dependencies(python_package tenonrt_cli)
+add_dependencies(python_package tenonrt_cli)
+foreach(target tenonrt tenonrt_cli)
   add_custom_command(TARGET python_package POST_BUILD VERBATIM COMMAND ${CMAKE_COMMAND} -E create_symlink
-    $<TARGET_FILE:tenonrt_cli> ${python_build}/${native}/tenonrt)
-endif()
+    $<TARGET_FILE:${target}> ${python_build}/${native}/$<TARGET_FILE_NAME:${target}>)
+endforeach()

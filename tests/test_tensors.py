@@ -138,6 +138,15 @@ def test_unusual_arrays_are_feeds(negate, feed):
     same(negate.run([feed])[0], np.asarray(-np.asarray(feed)))
 
 
+@pytest.mark.parametrize("position", [3, 9])
+def test_a_boolean_whose_byte_is_not_one_counts_as_one(position):
+    mask = (255 * (np.arange(11) == position)).astype(np.uint8).view(bool)
+    graph = build("count: y = Cast(x, to=1)", {"x": ("bool", [11])})
+    for result in (*graph.run([mask]), *graph.run([crt.as_tensor(mask)]), crt.tensor(mask, "float32")):
+        same(result, np.eye(11, dtype=np.float32)[position])
+    assert mask.view(np.uint8)[position] == 255
+
+
 def test_a_read_only_array_stays_so_unless_it_is_copied():
     array = read_only(X.copy())
     assert not crt.as_tensor(array).numpy().flags.writeable

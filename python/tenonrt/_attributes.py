@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from tenonrt._arguments import entries, wrong_type
-from tenonrt._dtype import DType
+from tenonrt._dtype import DType, as_dtype
 from tenonrt._native.graph import GraphHandle
 from tenonrt._spec import TensorSpec
 from tenonrt._tensor import share
@@ -35,8 +35,10 @@ _SCALARS: list[tuple[tuple[type, ...], AttributeType, AttributeType]] = [
 
 
 def _classify(name: str, value: object) -> tuple[AttributeType, object]:
-    if isinstance(value, DType | np.bool_):
-        return AttributeType.INT, value.value if isinstance(value, DType) else int(value)
+    if isinstance(value, DType | np.dtype | type):
+        return AttributeType.INT, as_dtype(value).value
+    if isinstance(value, np.bool_):
+        return AttributeType.INT, int(value)
     for cls, single, several in _SCALARS:
         if isinstance(value, cls):
             return single, value

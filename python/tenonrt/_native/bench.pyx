@@ -1,6 +1,7 @@
 """Timing a graph."""
 
-from libc.stdint cimport uint64_t
+from cpython.number cimport PyNumber_Index
+from libc.stdint cimport UINT64_MAX, uint64_t
 from libc.string cimport memset
 
 from tenonrt._native.c cimport *
@@ -53,7 +54,7 @@ cdef tn_bench_options make_options(object given) except *:
     options.warmup = to_count(given.warmup, "warmup", 0)
     options.iterations = to_count(given.iterations, "iterations", 1)
     options.fill = <tn_fill>to_int(given.fill.value)
-    options.seed = to_int64(given.seed)
+    options.seed = PyNumber_Index(given.seed) & UINT64_MAX
     options.profile = given.profile
     return options
 

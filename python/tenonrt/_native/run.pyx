@@ -5,7 +5,7 @@ from libc.string cimport memset
 
 from tenonrt._native.c cimport *
 from tenonrt._native.core cimport Scratch, check
-from tenonrt._native.tensor cimport Data, adopt_data, wrap_array
+from tenonrt._native.tensor cimport Data, adopt_data, mend_booleans, wrap_array
 
 cdef extern from "tenonrt/run.h" nogil:
     ctypedef struct tn_run_options:
@@ -46,12 +46,13 @@ cdef void close_slots(Slots *slots) noexcept:
 
 cdef int read_feed(GraphHandle graph, list names, size_t index, object feed, tn_data **out) except -1:
     if type(feed) is ndarray and wrap_array(feed, TN_UNDEFINED, out):
-        return 0
+        return mend_booleans(out)
     if type(feed) is not Tensor:
         feed = convert_feed(graph, index if names is None else names[index], feed)
-    if feed is not None:
-        out[0] = tn_tensor_retain((<Data?>feed).pointer)
-    return 0
+    if feed is None:
+        return 0
+    out[0] = tn_tensor_retain((<Data?>feed).pointer)
+    return mend_booleans(out)
 
 
 cdef Scratch read_feeds(GraphHandle graph, object inputs, Slots *feeds, const char *const **names):

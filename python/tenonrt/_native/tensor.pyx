@@ -3,7 +3,8 @@
 cimport cython
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer
 from cpython.ref cimport Py_INCREF
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memcpy
 
 from tenonrt._native.c cimport *
 from tenonrt._native.core cimport *
@@ -136,6 +137,34 @@ cdef int wrap_array(object array, tn_dtype dtype, tn_tensor **out) except -1:
         PyBuffer_Release(&view)
 
 
+cdef bint has_high_bits(const unsigned char *elements, size_t count) noexcept:
+    cdef uint64_t word, seen = 0
+    cdef size_t i
+    for i in range(count // 8):
+        memcpy(&word, elements + 8 * i, 8)
+        seen |= word
+    for i in range(count - count % 8, count):
+        seen |= elements[i]
+    return (seen & 0xFEFEFEFEFEFEFEFEULL) != 0
+
+
+cdef int mend_booleans(tn_data **data) except -1:
+    if tn_tensor_dtype(data[0]) != TN_BOOL or not tn_tensor_data(data[0]):
+        return 0
+    cdef unsigned char *elements = <unsigned char *>tn_tensor_data(data[0])
+    cdef size_t count = tn_tensor_count(data[0])
+    if not has_high_bits(elements, count):
+        return 0
+    cdef tn_tensor *mended
+    check(tn_tensor_copy(data[0], &mended))
+    tn_tensor_release(data[0])
+    data[0] = mended
+    elements = <unsigned char *>tn_tensor_data(mended)
+    for i in range(count):
+        elements[i] = elements[i] != 0
+    return 0
+
+
 def dtype_bits(int dtype):
     return tn_dtype_bits(<tn_dtype>dtype)
 
@@ -207,9 +236,11 @@ def copy(Data tensor not None):
 
 
 def cast(Data tensor not None, int dtype):
+    cdef Data source = adopt_data(Data, tn_tensor_retain(tensor.pointer))
+    mend_booleans(&source.pointer)
     cdef tn_tensor *result
     with nogil:
-        error = tn_tensor_cast(tensor.pointer, <tn_dtype>dtype, &result)
+        error = tn_tensor_cast(source.pointer, <tn_dtype>dtype, &result)
     check(error)
     return adopt_data(type(tensor), result)
 
