@@ -55,4 +55,13 @@ static TN_ALWAYS_INLINE void tn_vstore_up_to(float *target, tn_vf32 vector, size
   }
 }
 
+/* These bring a line into the second cache. It may lie past an operand. */
+static TN_ALWAYS_INLINE void tn_fetch(uintptr_t address) {
+  __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static TN_ALWAYS_INLINE void tn_fetch_ahead(const void *from, size_t bytes) {
+  tn_fetch((uintptr_t)from + bytes);
+}
+
 #endif

@@ -10,6 +10,10 @@ enum {
   NARROW_ROWS = 8, /* A narrower tile needs more to keep the multipliers busy. */
   DEPTH_BLOCK = 512,
   CACHE_LINE = 64,
+  DISTANT_ROWS = 2048, /* Bytes. */
+  /* A panel touches more rows than a CPU follows by itself, so they are fetched this far on. */
+  NEXT_PANEL = COLUMNS * sizeof(float),
+  NEXT_WINDOWS = 2 * CACHE_LINE,
 };
 
 typedef struct tile {
@@ -44,21 +48,39 @@ static TN_ALWAYS_INLINE void start_sums(int rows, int vectors, const tile *t, ti
   }
 }
 
-static TN_ALWAYS_INLINE void accumulate(int rows, int vectors, bool indirect, const tile *t,
-                                        tile_sums sums) {
+static TN_ALWAYS_INLINE void add_terms(int rows, int vectors, const tile *t, size_t offset,
+                                       const float *b, tile_sums sums) {
+  tn_vf32 columns[VECTORS];
+  TN_UNROLL for (int v = 0; v < vectors; v++) { columns[v] = tn_vload(b + (size_t)v * TN_LANES); }
+  TN_UNROLL for (int r = 0; r < rows; r++) {
+    tn_vf32 a = tn_vsplat(t->rows[r][offset]);
+    TN_UNROLL for (int v = 0; v < vectors; v++) { sums[r][v] = tn_vfma(a, columns[v], sums[r][v]); }
+  }
+}
+
+static TN_ALWAYS_INLINE void fetch_weights(int rows, uintptr_t ahead) {
+  if (rows <= WIDE_ROWS) { /* More rows leave no register for the address. */
+    tn_fetch(ahead);
+  }
+}
+
+static TN_ALWAYS_INLINE void accumulate(int rows, int vectors, const tile *t, tile_sums sums) {
   const float *b = t->b;
   uintptr_t ahead = t->ahead;
-  for (size_t k = 0; k < t->depth; k++, b += t->b_stride, ahead += t->ahead_step) {
-    size_t offset = indirect ? t->depth_offsets[k] : k * t->depth_stride;
-    __builtin_prefetch((const void *)ahead, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
-    tn_vf32 columns[VECTORS];
-    TN_UNROLL for (int v = 0; v < vectors; v++) { columns[v] = tn_vload(b + (size_t)v * TN_LANES); }
-    TN_UNROLL for (int r = 0; r < rows; r++) {
-      tn_vf32 a = tn_vsplat(t->rows[r][offset]);
-      TN_UNROLL for (int v = 0; v < vectors; v++) {
-        sums[r][v] = tn_vfma(a, columns[v], sums[r][v]);
-      }
+  if (!t->depth_offsets) {
+    for (size_t k = 0; k < t->depth; k++, b += t->b_stride, ahead += t->ahead_step) {
+      fetch_weights(rows, ahead);
+      add_terms(rows, vectors, t, k * t->depth_stride, b, sums);
     }
+    return;
+  }
+  const size_t *offset = t->depth_offsets, *end = offset + t->depth;
+  for (; offset != end; offset++, b += t->b_stride, ahead += t->ahead_step) {
+    fetch_weights(rows, ahead);
+    if (vectors == VECTORS) { /* A narrow tile has no load to spare. */
+      tn_fetch_ahead(t->rows[0] + *offset, NEXT_WINDOWS);
+    }
+    add_terms(rows, vectors, t, *offset, b, sums);
   }
 }
 
@@ -77,11 +99,7 @@ static TN_ALWAYS_INLINE void store_sums(int rows, int vectors, const tile *t, ti
 static TN_ALWAYS_INLINE void multiply_tile(int rows, int vectors, const tile *t) {
   tile_sums sums;
   start_sums(rows, vectors, t, sums);
-  if (t->depth_offsets) {
-    accumulate(rows, vectors, true, t, sums);
-  } else {
-    accumulate(rows, vectors, false, t, sums);
-  }
+  accumulate(rows, vectors, t, sums);
   store_sums(rows, vectors, t, sums);
 }
 
@@ -116,6 +134,7 @@ static TN_ALWAYS_INLINE void transpose_square(const char *source, size_t source_
   TN_UNROLL for (size_t i = 0; i < TN_LANES; i++) {
     if (i < target_rows) {
       tn_vstore_up_to(target + i * target_stride, square[i], target_lanes);
+      tn_fetch_ahead(target + i * target_stride, NEXT_PANEL);
     }
   }
 }
@@ -141,6 +160,7 @@ static void pack(tn_matrix source, size_t rows, size_t columns, float *panel, si
     size_t j = 0;
     for (; j + TN_LANES <= columns; j += TN_LANES) {
       tn_vstore(panel + j, tn_vload(row + j * sizeof(float)));
+      tn_fetch_ahead(row + j * sizeof(float), NEXT_PANEL);
     }
     if (j < columns) {
       tn_vstore(panel + j, tn_vload_first(row + j * sizeof(float), columns - j));
@@ -165,6 +185,14 @@ static void unpack_transposed(const float *panel, size_t width, size_t rows, siz
   }
 }
 
+static TN_ALWAYS_INLINE void fetch_next_panel(const float *c, size_t stride, size_t rows) {
+  for (size_t r = 0; r < rows; r++) {
+    TN_UNROLL for (size_t line = 0; line < NEXT_PANEL; line += CACHE_LINE) {
+      tn_fetch_ahead(c + r * stride, NEXT_PANEL + line);
+    }
+  }
+}
+
 /* Carries tiles of nearly equal height down one block of depth, which stays in the cache. Between
  * them they fetch the block that follows. */
 static void multiply_block(const tn_product *p, const float *a, tn_matrix start, tile *t) {
@@ -183,6 +211,9 @@ static void multiply_block(const tn_product *p, const float *a, tn_matrix start,
     t->start = tn_matrix_from(start, first, 0, sizeof(float));
     t->c = (float *)p->c + first * p->c_stride;
     tile_functions[vectors - 1][rows - 1](t);
+    if (p->c_stride * sizeof(float) >= DISTANT_ROWS) {
+      fetch_next_panel(t->c, p->c_stride, rows);
+    }
     t->ahead += t->depth * t->ahead_step;
     first += rows;
   }

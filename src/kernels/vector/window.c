@@ -8,6 +8,9 @@
 /* The windows summed at once: enough to hide latency, and each needs a register for its address. */
 enum { WINDOWS = TN_MIN(TN_LANES, 8) };
 
+/* The planes are too many and too short for a CPU to follow by itself. */
+enum { AHEAD = 256 };
+
 static void fill(float *staged, size_t vectors, float value) {
   for (size_t i = 0; i < vectors; i++) {
     tn_vstore(staged + i * TN_LANES, tn_vsplat(value));
@@ -19,6 +22,7 @@ static TN_ALWAYS_INLINE void stage_square(const float *const *planes, size_t fir
   tn_vf32 square[TN_LANES];
   TN_UNROLL for (size_t i = 0; i < TN_LANES; i++) {
     square[i] = tn_vload_up_to(planes[i] + first, pixels);
+    tn_fetch_ahead(planes[i] + first, AHEAD);
   }
   tn_vtranspose(square);
   TN_UNROLL for (size_t i = 0; i < TN_LANES; i++) {
@@ -79,6 +83,7 @@ static TN_ALWAYS_INLINE void slide_square(tn_slide_kind kind, const tn_slide *s,
   TN_UNROLL for (size_t i = 0; i < TN_LANES; i++) {
     if (i < channels) {
       tn_vstore_up_to(target + i * stride, square[i], pixels);
+      tn_fetch_ahead(target + i * stride, AHEAD);
     }
   }
 }
