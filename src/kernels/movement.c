@@ -1,7 +1,7 @@
 /* Moving elements of any size, in scalar code. */
 #include "kernels/movement.h"
 
-enum { SHORT_ROW = 8, PATTERN_BYTES = 64 };
+enum { SHORT_ROW = 8, PATTERN_BYTES = 64, FAR_BYTES = 512, STRIP = 16 };
 
 /* Runs a statement in which `constant` has the value of `size`, and is known to the compiler where
  * that is a unit, so that a memcpy of so many bytes needs no call. */
@@ -21,14 +21,25 @@ enum { SHORT_ROW = 8, PATTERN_BYTES = 64 };
     break;                                          \
   }
 
-static TN_ALWAYS_INLINE void move_units(char *target, const char *source, tn_plane plane,
-                                        size_t unit) {
+static TN_ALWAYS_INLINE void move_strip(char *target, const char *source, const tn_plane plane,
+                                        ptrdiff_t columns, size_t unit) {
   for (ptrdiff_t row = 0; row < (ptrdiff_t)plane.rows; row++) {
     char *to = target + row * plane.target_row;
     const char *from = source + row * plane.source_row;
-    for (ptrdiff_t column = 0; column < (ptrdiff_t)plane.columns; column++) {
+    _Pragma("GCC unroll 4") for (ptrdiff_t column = 0; column < columns; column++) {
       memcpy(to + column * plane.target_column, from + column * plane.source_column, unit);
     }
+  }
+}
+
+/* Columns that lie far apart go in narrow strips, lest they evict each other from the cache. */
+static TN_ALWAYS_INLINE void move_units(char *target, const char *source, const tn_plane plane,
+                                        size_t unit) {
+  ptrdiff_t columns = (ptrdiff_t)plane.columns;
+  ptrdiff_t width = plane.source_column >= FAR_BYTES ? STRIP : columns;
+  for (ptrdiff_t first = 0; first < columns; first += width) {
+    move_strip(target + first * plane.target_column, source + first * plane.source_column, plane,
+               TN_MIN(columns - first, width), unit);
   }
 }
 
@@ -76,7 +87,7 @@ void tn_move_plane(void *target, const void *source, const tn_plane *plane) {
 
 static TN_ALWAYS_INLINE void gather(char *target, const char *source, const ptrdiff_t *offsets,
                                     size_t count, size_t size) {
-  for (size_t i = 0; i < count; i++) {
+  _Pragma("GCC unroll 4") for (size_t i = 0; i < count; i++) {
     memcpy(target + i * size, source + offsets[i], size);
   }
 }

@@ -54,17 +54,22 @@ static void transpose(void *target, const void *source, const tn_plane *plane) {
 static void stutter(void *target, const void *source, size_t count) {
   typedef uint32_t words __attribute__((vector_size(sizeof(tn_vf32) / 2)));
   typedef uint64_t pairs __attribute__((vector_size(sizeof(tn_vf32))));
+  enum { WORD = sizeof(uint32_t), WORDS = TN_LANES / 2 };
   char *to = target;
   const char *from = source;
-  for (; count >= TN_LANES / 2; count -= TN_LANES / 2, from += sizeof(words), to += sizeof(pairs)) {
+  if (count < WORDS) {
+    for (size_t i = 0; i < 2 * count; i++) {
+      memcpy(to + i * WORD, from + i / 2 * WORD, WORD);
+    }
+    return;
+  }
+  for (size_t i = 0; i < count; i += WORDS) {
+    size_t at = TN_MIN(i, count - WORDS) * WORD; /* The last vector overlaps the one before it. */
     words narrow;
-    memcpy(&narrow, from, sizeof narrow);
+    memcpy(&narrow, from + at, sizeof narrow);
     pairs wide = __builtin_convertvector(narrow, pairs);
     wide |= wide << 32;
-    memcpy(to, &wide, sizeof wide);
-  }
-  for (size_t i = 0; i < 2 * count; i++) {
-    memcpy(to + i * sizeof(uint32_t), from + i / 2 * sizeof(uint32_t), sizeof(uint32_t));
+    memcpy(to + 2 * at, &wide, sizeof wide);
   }
 }
 

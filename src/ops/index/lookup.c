@@ -66,18 +66,29 @@ tn_error *tn_index_error(int64_t index, int axis, int64_t bound) {
 }
 
 /* Adds what one index of each pick says, for picks that lie in a row. */
-static tn_error *add_indices(const tn_lookup *lookup, int level, const void *indices, ptrdiff_t at,
-                             size_t count, ptrdiff_t *offsets) {
-  ptrdiff_t step = lookup->picks.axes[lookup->picks.rank - 1].source_stride;
-  ptrdiff_t stride = lookup->strides[level];
+static TN_ALWAYS_INLINE tn_error *add_indices(const tn_lookup *lookup, int level, bool is_wide,
+                                              const void *indices, const tn_copy_cursor *cursor,
+                                              size_t count, ptrdiff_t *offsets) {
+  const tn_copy_axis row = lookup->picks.axes[lookup->picks.rank - 1];
+  ptrdiff_t at = cursor->source + level, base = cursor->target, stride = lookup->strides[level];
   int64_t bound = lookup->bounds[level];
-  bool is_wide = lookup->index_dtype == TN_INT64;
-  for (size_t i = 0; i < count; i++, at += step) {
+  for (size_t i = 0; i < count; i++, at += row.source_stride, base += row.target_stride) {
     int64_t index = is_wide ? ((const int64_t *)indices)[at] : ((const int32_t *)indices)[at];
-    if (!tn_index_is_valid(index, bound)) {
+    int64_t position = index < 0 ? index + bound : index;
+    if ((uint64_t)position >= (uint64_t)bound) {
       return tn_index_error(index, lookup->first_axis + level, bound);
     }
-    offsets[i] += (index < 0 ? index + bound : index) * stride;
+    offsets[i] = (level == 0 ? base : offsets[i]) + position * stride;
+  }
+  return NULL;
+}
+
+static TN_ALWAYS_INLINE tn_error *locate_in_row(const tn_lookup *lookup, bool is_wide,
+                                                const void *indices, const tn_copy_cursor *cursor,
+                                                size_t count, ptrdiff_t *offsets) {
+  TN_TRY(add_indices(lookup, 0, is_wide, indices, cursor, count, offsets));
+  for (int level = 1; level < lookup->depth; level++) {
+    TN_TRY(add_indices(lookup, level, is_wide, indices, cursor, count, offsets));
   }
   return NULL;
 }
@@ -85,21 +96,18 @@ static tn_error *add_indices(const tn_lookup *lookup, int level, const void *ind
 bool tn_lookup_locate(const tn_lookup *lookup, const tn_frame *frame, size_t first, size_t count,
                       ptrdiff_t *offsets) {
   const tn_copy *picks = &lookup->picks;
-  const tn_copy_axis row = picks->axes[picks->rank - 1];
+  const void *indices = frame->inputs[TN_LOOKUP_INDICES];
+  size_t row_length = picks->axes[picks->rank - 1].length;
   tn_copy_cursor cursor;
   tn_copy_seek(&cursor, picks, first);
   while (count > 0) {
-    size_t in_row = TN_MIN(count, row.length - cursor.position[picks->rank - 1]);
-    for (size_t i = 0; i < in_row; i++) {
-      offsets[i] = cursor.target + (ptrdiff_t)i * row.target_stride;
-    }
-    for (int level = 0; level < lookup->depth; level++) {
-      tn_error *error = add_indices(lookup, level, frame->inputs[TN_LOOKUP_INDICES],
-                                    cursor.source + level, in_row, offsets);
-      if (error) {
-        tn_frame_fail(frame, error);
-        return false;
-      }
+    size_t in_row = TN_MIN(count, row_length - cursor.position[picks->rank - 1]);
+    tn_error *error = lookup->index_dtype == TN_INT64
+                          ? locate_in_row(lookup, true, indices, &cursor, in_row, offsets)
+                          : locate_in_row(lookup, false, indices, &cursor, in_row, offsets);
+    if (error) {
+      tn_frame_fail(frame, error);
+      return false;
     }
     tn_copy_advance(&cursor, picks, in_row);
     offsets += in_row;
@@ -141,6 +149,7 @@ tn_error *tn_infer_picked_tuples(const tn_infer *context, int64_t batch_axes, tn
     return NULL;
   }
   int64_t depth = indices->dims[indices->rank - 1].constant;
+  TN_REQUIRE(depth > 0, "the tuples of indices are empty");
   TN_REQUIRE(depth <= data->rank - batch,
              "each tuple holds %" PRId64 " indices, but the data has %d axes to index", depth,
              data->rank - batch);
