@@ -11,12 +11,16 @@ typedef struct tn_matrix {
   size_t row_stride, column_stride;
 } tn_matrix;
 
+static inline const void *tn_matrix_at(tn_matrix matrix, size_t row, size_t column,
+                                       size_t element_size) {
+  size_t offset = row * matrix.row_stride + column * matrix.column_stride;
+  return (const char *)matrix.data + offset * element_size;
+}
+
+/* The part from one element on. A matrix without data stays so. */
 static inline tn_matrix tn_matrix_from(tn_matrix matrix, size_t row, size_t column,
                                        size_t element_size) {
-  if (matrix.data) {
-    size_t offset = row * matrix.row_stride + column * matrix.column_stride;
-    matrix.data = (const char *)matrix.data + offset * element_size;
-  }
+  matrix.data = matrix.data ? tn_matrix_at(matrix, row, column, element_size) : NULL;
   return matrix;
 }
 

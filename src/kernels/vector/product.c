@@ -144,8 +144,8 @@ static void pack_transposed(tn_matrix source, size_t rows, size_t columns, float
   for (size_t j = 0; j < columns; j += TN_LANES) {
     for (size_t i = 0; i < rows; i += TN_LANES) {
       size_t height = TN_MIN(rows - i, TN_LANES);
-      transpose_square(tn_matrix_from(source, i, j, sizeof(float)).data, source.column_stride,
-                       columns - j, height, panel + i * width + j, width, height, TN_LANES);
+      transpose_square(tn_matrix_at(source, i, j, sizeof(float)), source.column_stride, columns - j,
+                       height, panel + i * width + j, width, height, TN_LANES);
     }
   }
 }
@@ -156,7 +156,7 @@ static void pack(tn_matrix source, size_t rows, size_t columns, float *panel, si
     return;
   }
   for (size_t i = 0; i < rows; i++, panel += width) {
-    const char *row = tn_matrix_from(source, i, 0, sizeof(float)).data;
+    const char *row = tn_matrix_at(source, i, 0, sizeof(float));
     size_t j = 0;
     for (; j + TN_LANES <= columns; j += TN_LANES) {
       tn_vstore(panel + j, tn_vload(row + j * sizeof(float)));
@@ -238,7 +238,7 @@ static void multiply(const tn_product *p) {
     t.depth = TN_MIN(block_depth, p->depth - k);
     t.depth_offsets = p->depth_offsets ? p->depth_offsets + k : NULL;
     t.b = p->scratch ? p->scratch : b.data;
-    if (p->scratch) {
+    if (p->scratch && b.data) {
       pack(b, t.depth, p->columns, p->scratch, t.b_stride);
     }
     tn_matrix a = tn_matrix_from(p->a, 0, p->depth_offsets ? 0 : k, sizeof(float));

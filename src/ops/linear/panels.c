@@ -38,7 +38,7 @@ static void widen_panel(const tn_panels *p, tn_dtype dtype, tn_matrix source, si
       size_t lines = by_rows ? height : width, length = by_rows ? width : height;
       for (size_t line = 0; line < lines; line++) {
         size_t row = by_rows ? i + line : i, column = by_rows ? j : j + line;
-        memcpy(aligned, tn_matrix_from(source, row, column, sizeof *aligned).data,
+        memcpy(aligned, tn_matrix_at(source, row, column, sizeof *aligned),
                length * sizeof *aligned);
         tn_convert(TN_FLOAT32, wide[line], dtype, aligned, length);
       }
@@ -53,7 +53,7 @@ static void pack_panels(const tn_panels *p, tn_dtype dtype, const char *source, 
   for (size_t item = begin; item < end; item++) {
     size_t panel = item % p->count, offset = item / p->count * p->depth * p->columns;
     tn_matrix matrix = {source + offset * size, p->row_stride, p->column_stride};
-    matrix = tn_matrix_from(matrix, 0, panel * p->width, size);
+    matrix.data = tn_matrix_at(matrix, 0, panel * p->width, size);
     float *target = packed + item * p->depth * p->width;
     if (dtype == TN_FLOAT32) {
       p->kernels->pack(matrix, p->depth, tn_panel_columns(p, panel), target, p->width);

@@ -21,7 +21,7 @@ static buffer whole_numbers(size_t count) {
 static void release(buffer held) { guarded_free(held.data, held.count * sizeof(float)); }
 
 static float element(tn_matrix matrix, size_t row, size_t column) {
-  return matrix.data ? *(const float *)tn_matrix_from(matrix, row, column, sizeof(float)).data : 0;
+  return matrix.data ? *(const float *)tn_matrix_at(matrix, row, column, sizeof(float)) : 0;
 }
 
 static void assert_multiplies(const tn_product_kernels *kernels, const tn_product *p) {
