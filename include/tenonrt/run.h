@@ -45,6 +45,12 @@ TN_API tn_error *tn_graph_run(tn_graph *graph, tn_data *const *feeds, size_t fee
                               tn_data **outputs, size_t output_count,
                               const tn_run_options *options);
 
+/* Computes any values of a graph that is not finalized, and only what they need, without editing
+ * it. `input_names` is NULL or as in tn_run_options. */
+TN_API tn_error *tn_graph_evaluate(tn_graph *graph, tn_value *const *values, size_t value_count,
+                                   tn_data *const *feeds, const char *const *input_names,
+                                   size_t feed_count, tn_data **results);
+
 /* The input's spec, with the ranges that the graph admits: those declared, narrowed by the window
  * of any convolution or pooling that reads the input. */
 TN_API tn_error *tn_graph_shape_domain(tn_graph *graph, size_t input, tn_spec **out);

@@ -5,8 +5,10 @@
 
 #include "tenonrt/bench.h"
 #include "tenonrt/dlpack.h"
+#include "tenonrt/edit.h"
 #include "tenonrt/graph.h"
 #include "tenonrt/model.h"
+#include "tenonrt/node.h"
 #include "tenonrt/optimize.h"
 #include "tenonrt/process.h"
 #include "tenonrt/run.h"

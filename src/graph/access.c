@@ -50,3 +50,21 @@ void tn_graph_leave(tn_graph *graph, tn_access access) {
   --*(access == TN_ACCESS_RUN ? &graph->runs : &graph->edits);
   tn_graph_unlock(graph);
 }
+
+void tn_callbacks_begin(tn_graph *graph) { (void)TN_LOCKED(graph, graph->callbacks++); }
+void tn_callbacks_end(tn_graph *graph) { (void)TN_LOCKED(graph, graph->callbacks--); }
+
+tn_error *tn_edit_begin(tn_graph *graph, const char *call, tn_transaction *out) {
+  TN_TRY(tn_context(tn_graph_enter(graph, TN_ACCESS_EDIT), "%s", call));
+  tn_graph_lock(graph);
+  *out = tn_transaction_begin(graph);
+  return NULL;
+}
+
+tn_error *tn_edit_end(tn_graph *graph, const char *call, tn_transaction transaction,
+                      tn_error *error) {
+  error = tn_transaction_end(graph, transaction, error);
+  tn_graph_unlock(graph);
+  tn_graph_leave(graph, TN_ACCESS_EDIT);
+  return tn_context(error, "%s", call);
+}

@@ -2,8 +2,7 @@
  */
 #include <string.h>
 
-#include "graph/op.h"
-#include "tenonrt/graph.h"
+#include "graph/graph.h"
 
 static const struct {
   tn_attribute_type type;
@@ -137,6 +136,39 @@ tn_error *tn_parse_attributes(tn_arena *arena, const tn_op *op, const tn_attribu
   }
   *out = parsed;
   return NULL;
+}
+
+/* Gives an attribute with a NULL name if the field has no default and was not given. */
+static tn_attribute attribute_of(const tn_node *node, const tn_field *field) {
+  const char *member = (const char *)node->parsed + field->offset;
+  tn_attribute attribute = {field->name, field_kinds[field->kind].type};
+  if (field->kind == TN_FIELD_CHOICE) {
+    const char *choice = field->choices[*(const tn_choice *)member];
+    attribute.string = (tn_string){choice, strlen(choice)};
+  } else if (field->kind == TN_FIELD_MAYBE_INT) {
+    attribute.integer = ((const tn_maybe_int *)member)->value;
+  } else {
+    memcpy(&attribute.string, member, field_kinds[field->kind].size);
+  }
+  bool has_default = field->kind == TN_FIELD_INT || field->kind == TN_FIELD_FLOAT ||
+                     field->kind == TN_FIELD_CHOICE;
+  bool is_there =
+      has_default || tn_find_attribute(node->attributes, node->attribute_count, field->name);
+  return is_there ? attribute : (tn_attribute){0};
+}
+
+tn_error *tn_complete_attributes(tn_arena *arena, const tn_node *node, tn_attribute **out,
+                                 size_t *count) {
+  TN_VECTOR(tn_attribute) all = {0};
+  for (size_t i = 0; node->code == TN_OP_CUSTOM && i < node->attribute_count; i++) {
+    TN_TRY(TN_PUSH(arena, &all, node->attributes[i]));
+  }
+  for (const tn_field *field = node->op->fields; field && field->name; field++) {
+    tn_attribute attribute = attribute_of(node, field);
+    TN_TRY(attribute.name ? TN_PUSH(arena, &all, attribute) : NULL);
+  }
+  *count = all.count;
+  return tn_copy_attributes(arena, all.items, all.count, out);
 }
 
 static tn_error *copy_string(tn_arena *arena, tn_string *string) {

@@ -151,6 +151,54 @@ static tn_error *own_tensors(tn_attribute *attributes, size_t count) {
   return NULL;
 }
 
+typedef struct attribute_list {
+  tn_attribute *items;
+  size_t count;
+} attribute_list;
+
+static void release_attribute_list(void *list) {
+  tn_release_attributes(((attribute_list *)list)->items, ((attribute_list *)list)->count);
+}
+
+static tn_error *check_bodies(const tn_node *node, const attribute_list *list) {
+  for (size_t i = 0; i < list->count; i++) {
+    const tn_graph *body = list->items[i].type == TN_ATTRIBUTE_GRAPH ? list->items[i].graph : NULL;
+    TN_REQUIRE(!body || body->is_body,
+               "the attribute '%s' must be a subgraph that was read from a node",
+               list->items[i].name);
+    TN_REQUIRE(!body || body->capture_count == node->capture_count,
+               "the subgraph '%s' reads %zu values from outside, but the node passes %u",
+               list->items[i].name, body->capture_count, node->capture_count);
+  }
+  return NULL;
+}
+
+tn_error *tn_give_attributes(tn_node *node, const tn_attribute *attributes, size_t count) {
+  tn_graph *graph = node->graph;
+  attribute_list *lists =
+      TN_ARENA_ARRAY(&graph->arena, attribute_list, node->attribute_count ? 2 : 1);
+  TN_NEED(lists);
+  attribute_list *given = &lists[0];
+  TN_TRY(tn_copy_attributes(&graph->arena, attributes, count, &given->items));
+  given->count = count;
+  TN_TRY(check_bodies(node, given));
+  tn_retain_attributes(given->items, count);
+  TN_TRY(tn_on_undo(graph, release_attribute_list, given));
+  if (node->attribute_count) {
+    lists[1] = (attribute_list){(tn_attribute *)node->attributes, node->attribute_count};
+    TN_TRY(tn_on_commit(graph, release_attribute_list, &lists[1]));
+  }
+  TN_WRITE(graph, node->attributes, given->items);
+  TN_WRITE(graph, node->attribute_count, count);
+  TN_TRY(own_tensors(given->items, count));
+  const void *parsed = NULL;
+  if (node->code != TN_OP_CUSTOM) {
+    TN_TRY(tn_parse_attributes(&graph->arena, node->op, given->items, count, &parsed));
+  }
+  TN_WRITE(graph, node->parsed, parsed);
+  return NULL;
+}
+
 static tn_error *describe_node(tn_node *node, const tn_node_draft *draft) {
   tn_arena *arena = &node->graph->arena;
   if (draft->code == TN_OP_CUSTOM) {
@@ -163,24 +211,13 @@ static tn_error *describe_node(tn_node *node, const tn_node_draft *draft) {
         (tn_string){tn_arena_copy(arena, draft->notes.data, draft->notes.size), draft->notes.size};
     TN_NEED(node->notes.data);
   }
-  tn_attribute *attributes;
-  TN_TRY(tn_copy_attributes(arena, draft->attributes, draft->attribute_count, &attributes));
-  tn_retain_attributes(attributes, draft->attribute_count);
-  node->attributes = attributes;
-  node->attribute_count = draft->attribute_count;
-  TN_TRY(tn_on_undo(node->graph, tn_drop_attributes, node));
-  TN_TRY(own_tensors(attributes, node->attribute_count));
-  if (draft->code == TN_OP_CUSTOM) {
-    return NULL;
-  }
-  return tn_parse_attributes(arena, node->op, attributes, node->attribute_count, &node->parsed);
+  return tn_give_attributes(node, draft->attributes, draft->attribute_count);
 }
 
 static tn_error *connect_node(tn_node *node, const tn_node_draft *draft) {
   for (size_t port = 0; port < node->input_count; port++) {
     tn_value *value = draft->inputs[port];
-    TN_REQUIRE(!value || (value->graph == node->graph && !value->removed),
-               "input %zu, '%s', is not a value of this graph", port, value->name);
+    TN_TRY(value ? tn_check_value(node->graph, value) : NULL);
     node->inputs[port].node = node;
     TN_TRY(tn_link(&node->inputs[port], value));
     if (value && value->producer) {

@@ -50,14 +50,26 @@ tn_error *tn_name_value(tn_value *value, const char *name);
 
 typedef enum tn_retyping {
   TN_KEEP_TYPES,   /* A change of an existing value's dtype or dims is refused. */
-  TN_REFINE_TYPES, /* For rewrites that keep every answer, after which inference may know more or
-                      less. */
+  TN_REFINE_TYPES, /* Any change that the readers accept. Also for rewrites that keep every answer,
+                      after which inference may know more or less. */
 } tn_retyping;
 
-/* Makes every reader of `old`, graph outputs too, read `new`. Refuses a cycle. */
+/* Makes every reader of `old`, graph outputs too, read `new`, but for those on which `new` depends.
+ */
 tn_error *tn_replace_uses(tn_value *old, tn_value *new, tn_retyping retyping);
 
+/* `value` may be NULL, and `port` one past those that the node lists. Refuses a cycle. */
+tn_error *tn_set_input(tn_node *node, size_t port, tn_value *value, tn_retyping retyping);
+tn_error *tn_set_attribute(tn_node *node, const tn_attribute *attribute, tn_retyping retyping);
+
+/* An input's node and value have one name, which this changes for both. */
+tn_error *tn_name_node(tn_node *node, const char *name);
+tn_error *tn_name_output(tn_graph *graph, size_t index, const char *name);
+
+tn_error *tn_remove_output(tn_graph *graph, size_t index);
+
 /* These refuse what is still read. */
+tn_error *tn_remove_input(tn_value *input);
 tn_error *tn_remove_node(tn_node *node);
 tn_error *tn_remove_constant(tn_value *value);
 

@@ -46,7 +46,11 @@ void tn_graph_release(tn_graph *graph) {
   if (!graph || !tn_unreference(&graph->references)) {
     return;
   }
+  while (graph->open_transactions) {
+    tn_transaction_end(graph, (tn_transaction){0}, NULL);
+  }
   tn_plan_release(graph->plan);
+  tn_index_release(graph->index);
   for (size_t i = 0; i < graph->nodes.count; i++) {
     tn_drop_attributes(graph->nodes.items[i]);
   }
@@ -59,6 +63,7 @@ void tn_graph_release(tn_graph *graph) {
   pthread_mutex_destroy(&graph->lock);
   tn_symbols_release(graph->symbols);
   tn_free(graph->log.items);
+  tn_free(graph->user_marks.items);
   tn_arena_release(&graph->scratch);
   tn_arena_release(&graph->arena);
   tn_free(graph);
@@ -85,6 +90,16 @@ tn_value *tn_lookup_input(const tn_graph *graph, const char *name) {
 
 tn_value *tn_lookup_output(const tn_graph *graph, const char *name) {
   return tn_table_find_name(&graph->output_names, name);
+}
+
+tn_error *tn_find_output(const tn_graph *graph, const char *name, size_t *out) {
+  for (size_t i = 0; name && i < graph->outputs.count; i++) {
+    if (!strcmp(graph->outputs.items[i].name, name)) {
+      *out = i;
+      return NULL;
+    }
+  }
+  return tn_invalid("there is no output '%s'", name ? name : "");
 }
 
 const tn_range *tn_lookup_range(const tn_graph *graph, const char *dim_name) {
@@ -128,4 +143,39 @@ tn_label tn_show_operator(const tn_node *node) {
   tn_label label = {""};
   tn_label_append(&label, "%s%s%s", node->domain, *node->domain ? "." : "", node->op_type);
   return label;
+}
+
+tn_label tn_show_value(const tn_value *value) {
+  tn_label label = {""};
+  if (value->kind != TN_VALUE_COMPUTED) {
+    tn_label_append(&label, *value->name ? "'%s'" : "a constant", value->name);
+  } else if (*value->name) {
+    tn_label_append(&label, "'%s' (output %u of '%s')", value->name, value->port,
+                    value->producer->name);
+  } else {
+    tn_label_append(&label, "output %u of '%s'", value->port, value->producer->name);
+  }
+  return label;
+}
+
+const char *tn_port_name(tn_arena *arena, const tn_value *value) {
+  if (*value->name) {
+    return value->name;
+  }
+  return value->producer ? tn_arena_printf(arena, "%s_%u", value->producer->name, value->port)
+                         : tn_arena_printf(arena, "constant_%u", value->index);
+}
+
+tn_error *tn_check_node(const tn_graph *graph, const tn_node *node) {
+  TN_REQUIRE(node, "a node is needed, not NULL");
+  TN_REQUIRE(node->graph == graph, "the node '%s' belongs to another graph", node->name);
+  TN_REQUIRE(!node->removed, "the node '%s' is no longer in the graph", node->name);
+  return NULL;
+}
+
+tn_error *tn_check_value(const tn_graph *graph, const tn_value *value) {
+  TN_REQUIRE(value, "a value is needed, not NULL");
+  TN_REQUIRE(value->graph == graph, "%s belongs to another graph", tn_show_value(value).text);
+  TN_REQUIRE(!value->removed, "%s is no longer in the graph", tn_show_value(value).text);
+  return NULL;
 }

@@ -9,9 +9,8 @@
 #include "base/table.h"
 #include "base/vector.h"
 #include "graph/op.h"
+#include "tenonrt/node.h"
 #include "tenonrt/run.h"
-
-typedef struct tn_node tn_node;
 
 enum {
   TN_MAX_NESTING = 32, /* Of subgraphs. */
@@ -107,6 +106,7 @@ struct tn_graph {
   /* A subgraph is closed: what it reads from outside are its last inputs. It is immutable once it
    * is an attribute, and a node in it whose inference fails has outputs of unknown type. */
   bool is_body;
+  size_t capture_count;
 
   TN_VECTOR(tn_node *) nodes;      /* In order of creation, removed ones too. */
   TN_VECTOR(tn_value *) constants; /* Likewise: every value without a producer. */
@@ -120,13 +120,15 @@ struct tn_graph {
   /* graph/transaction.h */
   TN_VECTOR(struct tn_undo) log;
   size_t open_transactions;
-  tn_arena scratch; /* For inference. */
+  TN_VECTOR(size_t) user_marks; /* Of the transactions that the public interface has open. */
+  tn_arena scratch;             /* For inference. */
 
   /* graph/access.h */
   pthread_mutex_t lock;
   pthread_t editor;
   size_t edits, runs, callbacks;
   bool consumed;
+  struct tn_index *index;       /* The last one made; see query/index.h. */
   struct tn_plan *_Atomic plan; /* Set when the graph is finalized. */
 };
 
@@ -143,6 +145,23 @@ static inline bool tn_value_is_read(const tn_value *value) {
   return value->uses || value->returned;
 }
 
+static inline bool tn_node_is_read(const tn_node *node) {
+  for (size_t port = 0; port < node->output_count; port++) {
+    if (tn_value_is_read(&node->outputs[port])) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/* A copy of the node's attributes, each of its proper type, with the defaults filled in. Tensors
+ * and subgraphs are borrowed. */
+tn_error *tn_complete_attributes(tn_arena *arena, const tn_node *node, tn_attribute **out,
+                                 size_t *count);
+
+/* Refuses an unknown name. */
+tn_error *tn_find_output(const tn_graph *graph, const char *name, size_t *out);
+
 /* These give NULL if there is none of that name. */
 tn_node *tn_lookup_node(const tn_graph *graph, const char *name);
 tn_value *tn_lookup_value(const tn_graph *graph, const char *name);
@@ -153,14 +172,20 @@ const tn_range *tn_lookup_range(const tn_graph *graph, const char *dim_name);
 /* The version at which the source imported a domain, or 0. */
 int64_t tn_source_opset(const tn_graph *graph, const char *domain);
 
-typedef struct tn_node_list {
-  tn_node **items;
-  size_t count;
-} tn_node_list;
-
 /* The input nodes, then the operators, each after what it reads and otherwise in order of creation.
  */
 tn_error *tn_sorted_nodes(const tn_graph *graph, tn_arena *arena, tn_node_list *out);
+
+/* These refuse NULL, what an edit has removed, and what belongs to another graph. */
+tn_error *tn_check_node(const tn_graph *graph, const tn_node *node);
+tn_error *tn_check_value(const tn_graph *graph, const tn_value *value);
+
+/* The name under which a value becomes an input or an output: its own, else `<producer>_<port>`.
+ * NULL when memory runs out. */
+const char *tn_port_name(tn_arena *arena, const tn_value *value);
+
+/* For messages: "'act_out' (output 0 of 'act')". */
+tn_label tn_show_value(const tn_value *value);
 
 /* "Relu", or with its domain, "acme.Frob". */
 tn_label tn_show_operator(const tn_node *node);
@@ -171,7 +196,8 @@ tn_error *tn_spec_of_value(const char *name, const tn_value *value, tn_spec **ou
 /* Hands a reference to the arena, which releases it. */
 tn_error *tn_arena_keep_graph(tn_arena *arena, tn_graph *graph);
 
-/* Defined in runtime/. */
+/* Defined in query/ and runtime/. */
+void tn_index_release(struct tn_index *index);
 void tn_plan_release(struct tn_plan *plan);
 
 #endif

@@ -61,3 +61,23 @@ tn_error *tn_name_value(tn_value *value, const char *name) {
   TN_WRITE(graph, value->name, claimed);
   return NULL;
 }
+
+tn_error *tn_name_node(tn_node *node, const char *name) {
+  tn_graph *graph = node->graph;
+  const char *claimed = NULL;
+  TN_REQUIRE(name && *name, "a name cannot be empty");
+  TN_TRY(tn_reassign_name(graph, node->name, NULL));
+  TN_TRY(tn_claim_name(graph, &graph->node_names, "node", name, node, &claimed));
+  TN_WRITE(graph, node->name, claimed);
+  return node->code == TN_OP_INPUT ? tn_name_value(&node->outputs[0], name) : NULL;
+}
+
+tn_error *tn_name_output(tn_graph *graph, size_t index, const char *name) {
+  tn_output *output = &graph->outputs.items[index];
+  const char *claimed = NULL;
+  TN_REQUIRE(name && *name, "a name cannot be empty");
+  TN_TRY(tn_reassign_name(graph, output->name, NULL));
+  TN_TRY(tn_claim_name(graph, &graph->output_names, "output", name, output->value, &claimed));
+  TN_WRITE(graph, output->name, claimed);
+  return NULL;
+}

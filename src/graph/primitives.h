@@ -22,6 +22,9 @@ tn_error *tn_invent_node_name(tn_graph *graph, const char *op_type, const char *
  * nothing. */
 tn_error *tn_link(tn_use *use, tn_value *value);
 
+/* Replaces all of a node's attributes. It infers nothing. */
+tn_error *tn_give_attributes(tn_node *node, const tn_attribute *attributes, size_t count);
+
 /* Destructors of what a value and a node hold. */
 void tn_drop_tensor(void *value);
 void tn_drop_attributes(void *node);

@@ -52,3 +52,18 @@ tn_value_kind tn_value_get_kind(const tn_value *value) { return value->kind; }
 tn_error *tn_value_spec(const tn_value *value, tn_spec **out) {
   return TN_LOCKED(value->graph, tn_spec_of_value(value->name, value, out));
 }
+
+static tn_property property_at(const tn_graph *graph, size_t index) {
+  return index < graph->about.metadata.count ? graph->about.metadata.items[index]
+                                             : (tn_property){{""}, {""}};
+}
+
+size_t tn_graph_metadata_count(tn_graph *graph) {
+  return TN_LOCKED(graph, graph->about.metadata.count);
+}
+tn_string tn_graph_metadata_key(tn_graph *graph, size_t index) {
+  return TN_LOCKED(graph, property_at(graph, index).key);
+}
+tn_string tn_graph_metadata_value(tn_graph *graph, size_t index) {
+  return TN_LOCKED(graph, property_at(graph, index).value);
+}

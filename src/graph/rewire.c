@@ -38,28 +38,113 @@ static tn_error *move_outputs(tn_value *old, tn_value *new, tn_retyping retyping
   return NULL;
 }
 
-static tn_error *replace_uses(tn_worklist *readers, tn_value *old, tn_value *new,
-                              tn_retyping retyping) {
-  while (old->uses) {
-    tn_use *use = old->uses;
-    TN_TRY(tn_order_before(new->producer, use->node));
-    TN_TRY(tn_link(use, new));
-    TN_TRY(tn_worklist_add(readers, use->node));
+/* Collects the ancestors of `new`, its producer included, that are late enough to read `old`. */
+static tn_error *find_dependencies(const tn_value *old, const tn_value *new, tn_arena *arena,
+                                   tn_table *found) {
+  int64_t earliest = INT64_MAX;
+  for (const tn_use *use = old->uses; use; use = use->next) {
+    earliest = TN_MIN(earliest, use->node->level);
   }
-  TN_TRY(move_outputs(old, new, retyping));
-  return tn_infer_downstream(readers, retyping);
+  TN_VECTOR(const tn_value *) stack = {0};
+  TN_TRY(TN_PUSH(arena, &stack, new));
+  while (stack.count) {
+    tn_node *node = stack.items[--stack.count]->producer;
+    if (!node || node->level < earliest || tn_table_find(found, &node->index, sizeof node->index)) {
+      continue;
+    }
+    tn_entry *entry = tn_table_enter(found, arena, &node->index, sizeof node->index);
+    TN_NEED(entry);
+    entry->value = node;
+    for (size_t port = 0; port < node->input_count; port++) {
+      TN_TRY(node->inputs[port].value ? TN_PUSH(arena, &stack, node->inputs[port].value) : NULL);
+    }
+  }
+  return NULL;
+}
+
+static tn_error *move_uses(tn_worklist *readers, tn_value *old, tn_value *new) {
+  tn_arena *scratch = &old->graph->scratch;
+  tn_table staying = {0};
+  tn_arena_reset(scratch);
+  TN_TRY(find_dependencies(old, new, scratch, &staying));
+  for (tn_use *use = old->uses, *next; use; use = next) {
+    next = use->next;
+    if (!tn_table_find(&staying, &use->node->index, sizeof use->node->index)) {
+      TN_TRY(tn_order_before(new->producer, use->node));
+      TN_TRY(tn_link(use, new));
+      TN_TRY(tn_worklist_add(readers, use->node));
+    }
+  }
+  return NULL;
 }
 
 tn_error *tn_replace_uses(tn_value *old, tn_value *new, tn_retyping retyping) {
+  if (old == new) {
+    return NULL;
+  }
   tn_worklist readers = {0};
-  tn_error *error = old == new ? NULL : replace_uses(&readers, old, new, retyping);
+  tn_error *error = move_uses(&readers, old, new);
+  error = error ? error : move_outputs(old, new, retyping);
+  error = error ? error : tn_infer_downstream(&readers, retyping);
   tn_worklist_release(&readers);
   return error;
 }
 
+static tn_error *infer_from(tn_node *node, tn_retyping retyping) {
+  return tn_infer_downstream(&(tn_worklist){&node, 1}, retyping);
+}
+
+/* The ports move, since a use is a part of its node's array. */
+static tn_error *widen(tn_node *node, size_t port_count) {
+  tn_graph *graph = node->graph;
+  tn_use *ports = TN_ARENA_ARRAY(&graph->arena, tn_use, port_count);
+  TN_NEED(ports);
+  for (size_t port = 0; port < port_count; port++) {
+    ports[port].node = node;
+    if (port < node->input_count) {
+      TN_TRY(tn_link(&ports[port], node->inputs[port].value));
+      TN_TRY(tn_link(&node->inputs[port], NULL));
+    }
+  }
+  TN_WRITE(graph, node->inputs, ports);
+  TN_WRITE(graph, node->input_count, (uint32_t)port_count);
+  return NULL;
+}
+
+tn_error *tn_set_input(tn_node *node, size_t port, tn_value *value, tn_retyping retyping) {
+  if (port >= node->input_count) {
+    uint32_t most = node->op->inputs.most;
+    TN_REQUIRE(
+        !node->capture_count && (most == TN_VARIADIC ? port == node->input_count : port < most),
+        "%s '%s' has no input port %zu", node->op_type, node->name, port);
+    TN_TRY(widen(node, port + 1));
+  }
+  TN_TRY(tn_order_before(value ? value->producer : NULL, node));
+  TN_TRY(tn_link(&node->inputs[port], value));
+  return infer_from(node, retyping);
+}
+
+tn_error *tn_set_attribute(tn_node *node, const tn_attribute *attribute, tn_retyping retyping) {
+  TN_REQUIRE(attribute->name, "an attribute has no name");
+  size_t count = node->attribute_count;
+  const tn_attribute *old = tn_find_attribute(node->attributes, count, attribute->name);
+  tn_arena_reset(&node->graph->scratch);
+  tn_attribute *all = TN_ARENA_ARRAY(&node->graph->scratch, tn_attribute, count + 1);
+  TN_NEED(all);
+  for (size_t i = 0; i < count; i++) {
+    all[i] = node->attributes[i];
+  }
+  all[old ? (size_t)(old - node->attributes) : count] = *attribute;
+  TN_TRY(tn_context(tn_give_attributes(node, all, count + !old), "%s '%s'", node->op_type,
+                    node->name));
+  return infer_from(node, retyping);
+}
+
 static tn_error *retire_value(tn_value *value) {
-  TN_REQUIRE(!value->uses, "'%s' is still read by '%s'", value->name, value->uses->node->name);
-  TN_REQUIRE(!value->returned, "'%s' is still an output of the graph", value->name);
+  TN_REQUIRE(!value->uses, "%s is still read by '%s'; rewire or remove its readers first",
+             tn_show_value(value).text, value->uses->node->name);
+  TN_REQUIRE(!value->returned, "%s is an output of the graph; remove the output first",
+             tn_show_value(value).text);
   TN_TRY(tn_reassign_name(value->graph, value->name, NULL));
   TN_WRITE(value->graph, value->removed, true);
   return NULL;
@@ -69,7 +154,7 @@ tn_error *tn_remove_node(tn_node *node) {
   tn_graph *graph = node->graph;
   TN_REQUIRE(node->code != TN_OP_INPUT, "'%s' is an input, not an operator", node->name);
   for (size_t port = 0; port < node->output_count; port++) {
-    TN_TRY(tn_context(retire_value(&node->outputs[port]), "'%s'", node->name));
+    TN_TRY(retire_value(&node->outputs[port]));
   }
   for (size_t port = 0; port < node->input_count; port++) {
     TN_TRY(tn_link(&node->inputs[port], NULL));
@@ -83,4 +168,25 @@ tn_error *tn_remove_node(tn_node *node) {
 tn_error *tn_remove_constant(tn_value *value) {
   TN_TRY(retire_value(value));
   return tn_on_commit(value->graph, tn_drop_tensor, value);
+}
+
+tn_error *tn_remove_input(tn_value *input) {
+  tn_graph *graph = input->graph;
+  TN_TRY(retire_value(input));
+  TN_TRY(tn_reassign_name(graph, input->producer->name, NULL));
+  TN_WRITE(graph, input->producer->removed, true);
+  size_t at = 0;
+  while (graph->inputs.items[at] != input) {
+    at++;
+  }
+  TN_ERASE(graph, &graph->inputs, at);
+  return tn_on_commit(graph, tn_drop_tensor, input);
+}
+
+tn_error *tn_remove_output(tn_graph *graph, size_t index) {
+  tn_output output = graph->outputs.items[index];
+  TN_TRY(tn_reassign_name(graph, output.name, NULL));
+  TN_WRITE(graph, output.value->returned, output.value->returned - 1);
+  TN_ERASE(graph, &graph->outputs, index);
+  return NULL;
 }

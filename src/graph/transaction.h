@@ -43,6 +43,15 @@ tn_error *tn_log_write(tn_graph *graph, void *address, size_t size);
     TN_WRITE(graph, (vector)->count, (vector)->count + 1);                \
   } while (0)
 
+/* Takes an item out of one of the graph's vectors, likewise. */
+#define TN_ERASE(graph, vector, index)                                       \
+  do {                                                                       \
+    for (size_t tn_at_ = (index); tn_at_ + 1 < (vector)->count; tn_at_++) {  \
+      TN_WRITE(graph, (vector)->items[tn_at_], (vector)->items[tn_at_ + 1]); \
+    }                                                                        \
+    TN_WRITE(graph, (vector)->count, (vector)->count - 1);                   \
+  } while (0)
+
 /* For what an edit has taken hold of: `destroy(resource)` is called if it is undone, or now if this
  * fails. */
 tn_error *tn_on_undo(tn_graph *graph, tn_destructor *destroy, void *resource);

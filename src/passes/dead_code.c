@@ -2,20 +2,11 @@
 #include "graph/access.h"
 #include "passes/pass.h"
 
-static bool is_read(const tn_node *node) {
-  for (size_t port = 0; port < node->output_count; port++) {
-    if (tn_value_is_read(&node->outputs[port])) {
-      return true;
-    }
-  }
-  return false;
-}
-
 static tn_error *eliminate(tn_graph *graph, tn_arena *scratch) {
   tn_node_list nodes;
   TN_TRY(tn_sorted_nodes(graph, scratch, &nodes));
   for (size_t i = nodes.count; i-- > graph->inputs.count;) {
-    if (!is_read(nodes.items[i])) {
+    if (!tn_node_is_read(nodes.items[i])) {
       TN_TRY(tn_remove_node(nodes.items[i]));
     }
   }

@@ -5,16 +5,6 @@
 #include "runtime/feeds.h"
 #include "runtime/session.h"
 
-static tn_error *find_output(const tn_graph *graph, const char *name, size_t *out) {
-  for (size_t i = 0; name && i < graph->outputs.count; i++) {
-    if (!strcmp(graph->outputs.items[i].name, name)) {
-      *out = i;
-      return NULL;
-    }
-  }
-  return tn_invalid("there is no output '%s' to bind", name ? name : "");
-}
-
 /* By output: the tensor that is bound to it, or NULL. */
 static tn_error *arrange_targets(const tn_graph *graph, const tn_run_options *options,
                                  tn_arena *arena, tn_tensor ***out) {
@@ -24,7 +14,7 @@ static tn_error *arrange_targets(const tn_graph *graph, const tn_run_options *op
     const char *name = options->bound_names[i];
     tn_tensor *target = options->bound_tensors[i];
     size_t output = 0;
-    TN_TRY(find_output(graph, name, &output));
+    TN_TRY(tn_find_output(graph, name, &output));
     TN_REQUIRE(!targets[output], "output '%s' is bound twice", name);
     TN_REQUIRE(target && target->data && !target->read_only && target->dtype != TN_STRING,
                "output '%s' can be bound only to a writable CPU tensor of numbers", name);
@@ -112,4 +102,32 @@ tn_error *tn_graph_run(tn_graph *graph, tn_data *const *feeds, size_t feed_count
   return tn_context(plan ? run_with_team(graph, plan, named, &options, outputs, output_count)
                          : run_unfinalized(graph, named, &options, outputs, output_count),
                     "run");
+}
+
+static tn_error *evaluate(tn_graph *graph, tn_value *const *values, size_t count, tn_feeds feeds,
+                          tn_data **results) {
+  if (graph->plan) {
+    return tn_precondition(
+        "the graph is finalized, and computes only its outputs; do this before finalize()");
+  }
+  for (size_t i = 0; i < count; i++) {
+    TN_TRY(tn_check_value(graph, values[i]));
+  }
+  tn_plan *plan;
+  tn_value *const none[1] = {NULL};
+  TN_TRY(tn_plan_graph(graph, count ? values : none, count, (tn_plan_options){TN_PRECISION_HIGHEST},
+                       &plan));
+  tn_error *error = run_with_team(graph, plan, feeds, &(tn_run_options){0}, results, count);
+  tn_plan_release(plan);
+  return error;
+}
+
+tn_error *tn_graph_evaluate(tn_graph *graph, tn_value *const *values, size_t value_count,
+                            tn_data *const *feeds, const char *const *input_names,
+                            size_t feed_count, tn_data **results) {
+  TN_TRY(tn_context(tn_graph_enter(graph, TN_ACCESS_RUN), "evaluate"));
+  tn_error *error =
+      evaluate(graph, values, value_count, (tn_feeds){feeds, input_names, feed_count}, results);
+  tn_graph_leave(graph, TN_ACCESS_RUN);
+  return tn_context(error, "evaluate");
 }

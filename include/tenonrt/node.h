@@ -1,0 +1,116 @@
+/* The graph as data: nodes, values and edges.
+ *
+ * A node or a value belongs to its graph, and may be passed to these functions for as long as the
+ * graph lives. Once an edit has removed it, calls that can fail refuse it, and the others tell what
+ * it last was. Lists of nodes are in the order of tn_graph_nodes unless they are a walk, a path or
+ * an order. Reads work at any time, from any thread. */
+#ifndef TENONRT_NODE_H
+#define TENONRT_NODE_H
+
+#include "tenonrt/graph.h"
+
+typedef struct tn_node tn_node;
+
+/* One read of a value that a node makes. The read of a constant is no edge. */
+typedef struct tn_edge {
+  tn_node *src, *dst;
+  uint32_t src_port, dst_port;
+} tn_edge;
+
+typedef struct tn_node_list {
+  tn_node **items;
+  size_t count;
+} tn_node_list;
+
+typedef struct tn_value_list {
+  tn_value **items;
+  size_t count;
+} tn_value_list;
+
+typedef struct tn_edge_list {
+  tn_edge *items;
+  size_t count;
+} tn_edge_list;
+
+/* Frees the `items` of a list, or a text, that came through an `out` parameter. */
+TN_API void tn_free_result(void *items);
+
+/* While one of these runs, its graph is busy: reads work, and runs and edits are refused. */
+typedef tn_error *tn_node_predicate(void *user, tn_node *node, bool *accepted);
+typedef tn_error *tn_edge_predicate(void *user, tn_edge edge, bool *accepted);
+
+/* One node of the code TN_OP_INPUT per input, then the operators, each after what it reads and
+ * otherwise in the order of the source. */
+TN_API tn_error *tn_graph_nodes(tn_graph *graph, tn_node_list *out);
+
+/* By reader, then by its port. */
+TN_API tn_error *tn_graph_edges(tn_graph *graph, tn_edge_list *out);
+TN_API tn_error *tn_graph_edges_between(tn_graph *graph, const tn_node *src, const tn_node *dst,
+                                        tn_edge_list *out);
+
+/* The values of the kind TN_VALUE_CONSTANT. */
+TN_API tn_error *tn_graph_constants(tn_graph *graph, tn_value_list *out);
+
+/* These refuse an unknown name. A value is found by the name of an output that returns it, else by
+ * its own. */
+TN_API tn_error *tn_graph_node(tn_graph *graph, const char *name, tn_node **out);
+TN_API tn_error *tn_graph_value(tn_graph *graph, const char *name, tn_value **out);
+
+TN_API tn_error *tn_graph_find_nodes(tn_graph *graph, tn_op_code code, tn_node_list *out);
+TN_API tn_error *tn_graph_find_nodes_if(tn_graph *graph, tn_node_predicate *predicate, void *user,
+                                        tn_node_list *out);
+
+/* The inputs, the outputs, the operators by type and the size of the weights, as text for people.
+ */
+TN_API tn_error *tn_graph_summary(tn_graph *graph, char **out);
+
+TN_API const char *tn_node_name(const tn_node *node);
+
+/* The names of many nodes of one graph, at a fraction of the cost of asking for each. */
+TN_API void tn_node_names(tn_node_list nodes, const char **names);
+
+TN_API bool tn_node_is_removed(const tn_node *node);
+TN_API tn_op_code tn_node_code(const tn_node *node);
+TN_API const char *tn_node_op_type(const tn_node *node);
+TN_API const char *tn_node_domain(const tn_node *node); /* "" for ONNX's own. */
+
+/* What the node's subgraphs read from outside counts as its last inputs. A port that is out of
+ * range or left out gives NULL. */
+TN_API size_t tn_node_input_count(const tn_node *node);
+TN_API tn_value *tn_node_input(const tn_node *node, size_t port);
+TN_API size_t tn_node_output_count(const tn_node *node);
+TN_API tn_value *tn_node_output(const tn_node *node, size_t port);
+
+TN_API tn_error *tn_node_in_edges(const tn_node *node, tn_edge_list *out);
+TN_API tn_error *tn_node_out_edges(const tn_node *node, tn_edge_list *out);
+TN_API size_t tn_node_in_degree(const tn_node *node);
+TN_API size_t tn_node_out_degree(const tn_node *node);
+
+/* A node's attributes at one moment, with defaults filled in. Tensors are copies, and subgraphs
+ * refuse edits. */
+typedef struct tn_attributes tn_attributes;
+
+TN_API tn_error *tn_node_attributes(const tn_node *node, tn_attributes **out);
+TN_API size_t tn_attributes_count(const tn_attributes *attributes);
+TN_API const tn_attribute *tn_attributes_items(const tn_attributes *attributes);
+TN_API void tn_attributes_release(tn_attributes *attributes);
+
+TN_API bool tn_value_is_removed(const tn_value *value);
+TN_API tn_node *tn_value_producer(
+    const tn_value *value); /* NULL for constants, weights and state. */
+TN_API size_t tn_value_port(const tn_value *value);
+TN_API tn_error *tn_value_uses(const tn_value *value, tn_edge_list *out);
+
+/* Each reader once, for values of every kind. */
+TN_API tn_error *tn_value_consumers(const tn_value *value, tn_node_list *out);
+
+/* A copy of the data of a constant, a weight or a state buffer. A finalized graph has given up
+ * those of more than 8 elements, and refuses with TN_FAILED_PRECONDITION. */
+TN_API tn_error *tn_value_tensor(const tn_value *value, tn_tensor **out);
+
+/* The model's properties. An index out of range gives an empty text. */
+TN_API size_t tn_graph_metadata_count(tn_graph *graph);
+TN_API tn_string tn_graph_metadata_key(tn_graph *graph, size_t index);
+TN_API tn_string tn_graph_metadata_value(tn_graph *graph, size_t index);
+
+#endif
