@@ -198,6 +198,7 @@ static tn_error *fill_body(scope *self, const scope *outer, const tn_source_node
     const tn_value *captured = value_of(outer, node->captures.items[i]);
     if (captured) {
       TN_TRY(add_capture(self, node->captures.items[i]->name, captured));
+      self->target->graph->capture_count++;
     }
   }
   return import_contents(self);

@@ -29,5 +29,8 @@ cdef extern from "tenonrt/operator.h" nogil:
         tn_strings strings
         tn_spec *spec
 
+# As Python values. A subgraph is an instance of `graph_class`.
+cdef dict read_attributes(object graph_class, const tn_attribute *attributes, size_t count)
+
 # From what `_attributes.normalize` gives. They borrow from the list and from `scratch`.
 cdef tn_attribute *make_attributes(Scratch scratch, list attributes) except NULL

@@ -1,9 +1,16 @@
 """The attributes of operators."""
 
-from tenonrt._native.core cimport to_int, to_int64
-from tenonrt._native.graph cimport GraphHandle
-from tenonrt._native.spec cimport make_spec
-from tenonrt._native.tensor cimport Data
+from tenonrt._native.c cimport tn_graph_retain, tn_tensor_retain
+from tenonrt._native.core cimport decode, decode_string, to_int, to_int64
+from tenonrt._native.graph cimport GraphHandle, adopt_graph
+from tenonrt._native.spec cimport make_spec, take_spec
+from tenonrt._native.tensor cimport Data, adopt_data
+
+from tenonrt._spec import TensorSpec
+from tenonrt._tensor import Tensor
+
+cdef extern from "tenonrt/spec.h" nogil:
+    tn_spec *tn_spec_retain(tn_spec *spec)
 
 
 cdef float *make_floats(Scratch scratch, list numbers) except NULL:
@@ -43,3 +50,29 @@ cdef tn_attribute *make_attributes(Scratch scratch, list attributes) except NULL
         made[i].type = <tn_attribute_type>to_int(kind)
         fill(scratch, &made[i], value)
     return made
+
+
+cdef object read(object graph_class, const tn_attribute *attribute):
+    if attribute.type == TN_ATTRIBUTE_FLOAT:
+        return attribute.real
+    if attribute.type == TN_ATTRIBUTE_INT:
+        return attribute.integer
+    if attribute.type == TN_ATTRIBUTE_STRING:
+        return decode_string(attribute.string)
+    if attribute.type == TN_ATTRIBUTE_TENSOR:
+        return adopt_data(Tensor, tn_tensor_retain(attribute.tensor))
+    if attribute.type == TN_ATTRIBUTE_GRAPH:
+        return adopt_graph(graph_class, tn_graph_retain(attribute.graph))
+    if attribute.type == TN_ATTRIBUTE_FLOATS:
+        return [attribute.reals.items[i] for i in range(attribute.reals.count)]
+    if attribute.type == TN_ATTRIBUTE_INTS:
+        return [attribute.integers.items[i] for i in range(attribute.integers.count)]
+    if attribute.type == TN_ATTRIBUTE_STRINGS:
+        return [decode_string(attribute.strings.items[i]) for i in range(attribute.strings.count)]
+    if attribute.type == TN_ATTRIBUTE_TYPE:
+        return TensorSpec._of(take_spec(tn_spec_retain(attribute.spec)))
+    return attribute.string.data[:attribute.string.size]
+
+
+cdef dict read_attributes(object graph_class, const tn_attribute *attributes, size_t count):
+    return {decode(attributes[i].name): read(graph_class, &attributes[i]) for i in range(count)}

@@ -1,10 +1,12 @@
 # The part of the C interface that more than one module uses.
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint32_t
 
 cdef extern from "tenonrt/tenonrt.h" nogil:
+    ctypedef bint flag "bool"
     ctypedef struct tn_error
     ctypedef struct tn_graph
+    ctypedef struct tn_node
     ctypedef struct tn_spec
     ctypedef struct tn_tensor
     ctypedef struct tn_value
@@ -41,6 +43,33 @@ cdef extern from "tenonrt/tenonrt.h" nogil:
         size_t struct_size
         tn_precision precision
         int threads
+
+    ctypedef enum tn_op_code:
+        pass
+
+    ctypedef struct tn_edge:
+        tn_node *src
+        tn_node *dst
+        uint32_t src_port
+        uint32_t dst_port
+
+    ctypedef struct tn_node_list:
+        tn_node **items
+        size_t count
+
+    ctypedef struct tn_value_list:
+        tn_value **items
+        size_t count
+
+    ctypedef struct tn_edge_list:
+        tn_edge *items
+        size_t count
+
+    ctypedef tn_error *(*tn_node_predicate "tn_node_predicate *")(void *user, tn_node *node, flag *accepted) noexcept
+    ctypedef tn_error *(*tn_edge_predicate "tn_edge_predicate *")(void *user, tn_edge edge, flag *accepted) noexcept
+
+    void tn_free_result(void *items)
+    tn_graph *tn_graph_retain(tn_graph *graph)
 
     tn_data *tn_tensor_retain(tn_data *data)
     void tn_tensor_release(tn_data *data)

@@ -27,8 +27,6 @@ cdef extern from "Python.h":
 cdef extern from "tenonrt/tenonrt.h" nogil:
     ctypedef enum tn_code:
         TN_CALLBACK_FAILED
-    ctypedef enum tn_op_code:
-        pass
     enum:
         TN_DEVICE_NAME_SIZE
 

@@ -1,18 +1,11 @@
-from tenonrt._native.c cimport tn_finalize_options, tn_graph, tn_input_shape, tn_value
+from tenonrt._native.c cimport tn_finalize_options, tn_graph, tn_input_shape
 from tenonrt._native.core cimport Handle, Scratch
 
 cdef class GraphHandle(Handle):
     cdef tn_graph *pointer
 
-cdef class ValueHandle(Handle):
-    cdef readonly GraphHandle _graph
-    cdef tn_value *pointer
-
 # An instance of `cls`, a subclass of GraphHandle, which takes the reference over.
 cdef GraphHandle adopt_graph(object cls, tn_graph *pointer)
-
-# An instance of `cls`, a subclass of ValueHandle, which keeps the graph alive.
-cdef ValueHandle view_value(object cls, GraphHandle graph, tn_value *pointer)
 
 # From pairs of a name, or None, and a list of dims.
 cdef tn_input_shape *make_shapes(Scratch scratch, list shapes) except NULL

@@ -9,16 +9,10 @@ cdef extern from "tenonrt/run.h" nogil:
     bint tn_graph_is_finalized(tn_graph *graph)
     const char *tn_graph_input_name(tn_graph *graph, size_t index)
     const char *tn_graph_output_name(tn_graph *graph, size_t index)
-    tn_value *tn_graph_input(tn_graph *graph, size_t index)
-    tn_value *tn_graph_output(tn_graph *graph, size_t index)
     tn_error *tn_graph_input_spec(tn_graph *graph, size_t index, tn_spec **out)
     tn_error *tn_graph_output_spec(tn_graph *graph, size_t index, tn_spec **out)
     tn_error *tn_graph_to(tn_graph *graph, tn_device device, bint fallback)
     tn_device tn_graph_device(tn_graph *graph)
-
-    const char *tn_value_name(const tn_value *value)
-    int tn_value_get_kind(const tn_value *value)
-    tn_error *tn_value_spec(const tn_value *value, tn_spec **out)
 
     tn_error *tn_precision_parse(const char *name, tn_precision *out)
     tn_error *tn_graph_finalize(tn_graph *graph, const tn_finalize_options *options)
@@ -34,14 +28,6 @@ cdef class GraphHandle(Handle):
             tn_graph_release(self.pointer)
 
 
-cdef class ValueHandle(Handle):
-    def __eq__(self, other):
-        return self.pointer == (<ValueHandle>other).pointer if isinstance(other, ValueHandle) else NotImplemented
-
-    def __hash__(self):
-        return <size_t>self.pointer >> 4
-
-
 cdef GraphHandle adopt_graph(object cls, tn_graph *pointer):
     cdef GraphHandle graph
     try:
@@ -51,15 +37,6 @@ cdef GraphHandle adopt_graph(object cls, tn_graph *pointer):
         raise
     graph.pointer = pointer
     return graph
-
-
-cdef ValueHandle view_value(object cls, GraphHandle graph, tn_value *pointer):
-    if not pointer:
-        return None
-    cdef ValueHandle value = new_handle(cls)
-    value._graph = graph
-    value.pointer = pointer
-    return value
 
 
 cdef tn_input_shape *make_shapes(Scratch scratch, list shapes) except NULL:
@@ -102,16 +79,6 @@ def output_names(GraphHandle graph not None):
     return [decode(tn_graph_output_name(graph.pointer, i)) for i in range(tn_graph_output_count(graph.pointer))]
 
 
-def inputs(cls, GraphHandle graph not None):
-    cdef size_t count = tn_graph_input_count(graph.pointer)
-    return [view_value(cls, graph, tn_graph_input(graph.pointer, i)) for i in range(count)]
-
-
-def outputs(cls, GraphHandle graph not None):
-    cdef size_t count = tn_graph_output_count(graph.pointer)
-    return [view_value(cls, graph, tn_graph_output(graph.pointer, i)) for i in range(count)]
-
-
 def input_specs(GraphHandle graph not None):
     return list_specs(graph, tn_graph_input_spec, tn_graph_input_count(graph.pointer))
 
@@ -150,17 +117,3 @@ def move(GraphHandle graph not None, device, bint fallback):
     with nogil:
         error = tn_graph_to(graph.pointer, target, fallback)
     check(error)
-
-
-def value_name(ValueHandle value not None):
-    return decode(tn_value_name(value.pointer))
-
-
-def value_kind(ValueHandle value not None):
-    return tn_value_get_kind(value.pointer)
-
-
-def value_spec(ValueHandle value not None):
-    cdef tn_spec *spec
-    check(tn_value_spec(value.pointer, &spec))
-    return take_spec(spec)

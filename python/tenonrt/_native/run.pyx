@@ -6,6 +6,7 @@ from libc.string cimport memset
 from tenonrt._native.c cimport *
 from tenonrt._native.core cimport Scratch, check
 from tenonrt._native.tensor cimport Data, adopt_data, mend_booleans, wrap_array
+from tenonrt._native.views cimport values_of
 
 cdef extern from "tenonrt/run.h" nogil:
     ctypedef struct tn_run_options:
@@ -17,6 +18,8 @@ cdef extern from "tenonrt/run.h" nogil:
 
     tn_error *tn_graph_run(tn_graph *graph, tn_data **feeds, size_t feed_count, tn_data **outputs,
                            size_t output_count, const tn_run_options *options)
+    tn_error *tn_graph_evaluate(tn_graph *graph, tn_value **values, size_t value_count, tn_data **feeds,
+                                const char *const *input_names, size_t feed_count, tn_data **results)
 
 cdef object Tensor, ndarray, BoundOutputs, convert_feed, split_feeds, unpack
 from numpy import ndarray
@@ -132,3 +135,24 @@ cdef class Runner(GraphHandle):
         memset(&options, 0, sizeof(options))
         options.struct_size = sizeof(options)
         return execute(self, inputs, &options) if outputs is None else execute_bound(self, inputs, outputs, &options)
+
+
+def evaluate(GraphHandle graph not None, list values not None, inputs):
+    cdef Scratch scratch = Scratch()
+    cdef tn_value_list wanted = values_of(scratch, values)
+    cdef const char *const *input_names = NULL
+    cdef Slots feeds, results
+    feeds.items = results.items = NULL
+    try:
+        names = read_feeds(graph, inputs, &feeds, &input_names)
+        open_slots(&results, wanted.count)
+        with nogil:
+            error = tn_graph_evaluate(graph.pointer, wanted.items, wanted.count, feeds.items, input_names, feeds.count,
+                                      results.items)
+        if error:
+            results.count = 0
+        check(error)
+        return take_results(&results)
+    finally:
+        close_slots(&feeds)
+        close_slots(&results)

@@ -1,8 +1,9 @@
 """What goes into a graph and what comes out."""
 
 from tenonrt._native import graph as native
+from tenonrt._native import views
 from tenonrt._spec import TensorSpec
-from tenonrt.graph._value import Value
+from tenonrt.graph._views import Value
 
 
 class Interface(native.GraphHandle):
@@ -22,11 +23,11 @@ class Interface(native.GraphHandle):
 
     def inputs(self) -> list[Value]:
         """The value of each input."""
-        return native.inputs(Value, self)
+        return views.inputs(self)
 
     def outputs(self) -> list[Value]:
         """The value that each output returns."""
-        return native.outputs(Value, self)
+        return views.outputs(self)
 
     def input_specs(self) -> list[TensorSpec]:
         """The name and type of each input."""

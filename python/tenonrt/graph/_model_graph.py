@@ -1,14 +1,18 @@
 """ModelGraph, put together from a mixin for each topic."""
 
 from tenonrt.graph._bench import Benchmarking
+from tenonrt.graph._edit import Editing
 from tenonrt.graph._interface import Interface
 from tenonrt.graph._optimize import Optimizing
+from tenonrt.graph._read import Reading
 from tenonrt.graph._run import Running
 from tenonrt.graph._shapes import Shapes
 
 
 class ModelGraph(
     Interface,
+    Reading,
+    Editing,
     Optimizing,
     Running,
     Shapes,

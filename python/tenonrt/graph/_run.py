@@ -1,12 +1,15 @@
 """Placing, finalizing and calling a graph."""
 
+from collections.abc import Iterable
 from typing import Any, Self
 
+from tenonrt._arguments import listed
 from tenonrt._device import Device, DeviceLike, as_device
-from tenonrt._feeds import Feed
+from tenonrt._feeds import Feed, Feeds
 from tenonrt._native import graph as native
-from tenonrt._native.run import Runner
+from tenonrt._native.run import Runner, evaluate
 from tenonrt.errors import InvalidArgumentError
+from tenonrt.graph._views import Value
 
 
 class Running(Runner):
@@ -21,6 +24,10 @@ class Running(Runner):
             named.update(zip(names, tensors, strict=False))
         results = self.run(named if named or not tensors else tensors)
         return dict(zip(native.output_names(self), results, strict=True))
+
+    def evaluate(self, values: Iterable[Value], inputs: Feeds) -> list[Any]:
+        """Computes any values of a graph that is not finalized, and only what they need, without editing it."""
+        return evaluate(self, listed("values", values), inputs)
 
     def finalize(self, precision: str = "high", *, threads: int | None = None) -> None:
         """Packs the weights and fixes the plan. The graph then refuses edits, and no longer depends on its file.
