@@ -21,7 +21,9 @@ INSTALL := scripts/install-packages.sh
 JOBS := $(shell nproc)
 comma := ,
 
-# The wheel and the C build compile the library alike, so the second is served from the cache.
+# The wheel and the C build compile the library alike, down to the name of the compiler, so the
+# second is served from the cache.
+export CC
 export CMAKE_C_COMPILER_LAUNCHER := ccache
 export CMAKE_GENERATOR := Ninja
 
