@@ -4,6 +4,7 @@
 #define TENONRT_TENONRT_H
 
 #include "tenonrt/bench.h"
+#include "tenonrt/cut.h"
 #include "tenonrt/dlpack.h"
 #include "tenonrt/edit.h"
 #include "tenonrt/graph.h"

@@ -6,9 +6,8 @@ const tn_tensor *tn_readable_tensor(const tn_value *value) {
                                                                                : NULL;
 }
 
-/* `types`, by the index of a value, overrides the values' own where it is given and has one. */
-static tn_error *prepare(const tn_node *node, const tn_type *const *types, tn_arena *arena,
-                         tn_infer *out) {
+tn_error *tn_prepare_inference_with(const tn_node *node, const tn_type *const *types,
+                                    tn_arena *arena, tn_infer *out) {
   const tn_type **inputs = TN_ARENA_ARRAY(arena, const tn_type *, node->input_count);
   const tn_tensor **tensors = TN_ARENA_ARRAY(arena, const tn_tensor *, node->input_count);
   const tn_type **outputs = TN_ARENA_ARRAY(arena, const tn_type *, node->output_count);
@@ -35,7 +34,7 @@ static tn_error *prepare(const tn_node *node, const tn_type *const *types, tn_ar
 }
 
 tn_error *tn_prepare_inference(const tn_node *node, tn_arena *arena, tn_infer *out) {
-  return prepare(node, NULL, arena, out);
+  return tn_prepare_inference_with(node, NULL, arena, out);
 }
 
 /* A node of a subgraph may be wrong for shapes at which it is never reached. */
@@ -56,7 +55,7 @@ static tn_error *infer_leniently(tn_infer *context) {
 static tn_error *infer(const tn_node *node, const tn_type *const *types, tn_arena *arena,
                        const tn_type ***out) {
   tn_infer context;
-  TN_TRY(prepare(node, types, arena, &context));
+  TN_TRY(tn_prepare_inference_with(node, types, arena, &context));
   tn_error *error = node->graph->is_body ? infer_leniently(&context) : tn_infer_operator(&context);
   if (error) {
     return tn_blame_operator(error, node->op_type, node->name, context.inputs, context.input_count);

@@ -11,6 +11,10 @@ const tn_tensor *tn_readable_tensor(const tn_value *value);
 /* Sets up inference for a node from the types of what it reads, with its arrays in `arena`. */
 tn_error *tn_prepare_inference(const tn_node *node, tn_arena *arena, tn_infer *out);
 
+/* `types`, by the index of a value, overrides the values' own where it is given and has one. */
+tn_error *tn_prepare_inference_with(const tn_node *node, const tn_type *const *types,
+                                    tn_arena *arena, tn_infer *out);
+
 /* The types that a node's outputs should now have, in the graph's scratch arena. An unknown dim
  * becomes a symbol of that value's own. An error names the node. */
 tn_error *tn_infer_node(tn_node *node, const tn_type ***out);

@@ -123,6 +123,12 @@ tn_error *tn_query_end(tn_query *query, tn_error *error) {
   return tn_context(error, "%s", query->call);
 }
 
+tn_error *tn_check_unedited(const tn_query *query) {
+  return query->index->version == query->graph->version
+             ? NULL
+             : tn_precondition("another thread is editing the graph");
+}
+
 tn_error *tn_locate(const tn_query *query, const tn_node *node, tn_position *out) {
   const tn_index *index = query->index;
   tn_position at =

@@ -64,6 +64,9 @@ tn_error *tn_query_end(tn_query *query, tn_error *error);
     tn_unready_ ? tn_unready_ : tn_query_end(&query, (__VA_ARGS__));            \
   })
 
+/* Under the graph's lock: refuses if the index no longer describes the graph. */
+tn_error *tn_check_unedited(const tn_query *query);
+
 /* Refuses a node that is not in the graph. */
 tn_error *tn_locate(const tn_query *query, const tn_node *node, tn_position *out);
 

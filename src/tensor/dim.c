@@ -235,3 +235,39 @@ bool tn_dim_unify(tn_dim a, tn_dim b, tn_dim *out) {
   *out = tn_dim_is_fixed(a) || worth(a) >= worth(b) ? a : b;
   return true;
 }
+
+static tn_dim evaluate_atom(const tn_atom *atom, tn_symbol_size *size_of, void *user) {
+  if (atom->kind == TN_ATOM_NAMED || atom->kind == TN_ATOM_ANONYMOUS) {
+    return tn_dim_of(size_of(user, atom->kind == TN_ATOM_NAMED ? atom->text : NULL));
+  }
+  tn_dim a = tn_dim_evaluate(atom->a, size_of, user), b = tn_dim_evaluate(atom->b, size_of, user);
+  if (either_unknown(a, b)) {
+    return tn_dim_unknown();
+  }
+  switch (atom->kind) {
+    case TN_ATOM_QUOTIENT:
+      return tn_dim_divide(a, b);
+    case TN_ATOM_MIN:
+      return tn_dim_of(TN_MIN(a.constant, b.constant));
+    case TN_ATOM_MAX:
+      return tn_dim_of(TN_MAX(a.constant, b.constant));
+    default:
+      return tn_dim_is(a, 1) ? b : a;
+  }
+}
+
+tn_dim tn_dim_evaluate(tn_dim a, tn_symbol_size *size_of, void *user) {
+  if (tn_dim_is_fixed(a) || tn_dim_is_unknown(a)) {
+    return a;
+  }
+  tn_dim sum = tn_dim_of(a.constant);
+  for (size_t i = 0; i < a.expression->count; i++) {
+    const tn_term *term = &a.expression->terms[i];
+    tn_dim product = tn_dim_of(term->coefficient);
+    for (size_t j = 0; j < term->degree; j++) {
+      product = tn_dim_multiply(product, evaluate_atom(term->factors[j], size_of, user));
+    }
+    sum = tn_dim_add(sum, product);
+  }
+  return sum;
+}

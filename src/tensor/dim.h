@@ -54,6 +54,11 @@ bool tn_dim_broadcast(tn_dim a, tn_dim b, tn_dim *out);
 /* For two dims that a valid run makes equal: the more telling of them. False if they differ. */
 bool tn_dim_unify(tn_dim a, tn_dim b, tn_dim *out);
 
+/* The number that a dim is when each symbol is `size_of` its name, which is NULL if it has none.
+ * Unknown where the arithmetic above gives that. */
+typedef int64_t tn_symbol_size(void *user, const char *name);
+tn_dim tn_dim_evaluate(tn_dim a, tn_symbol_size *size_of, void *user);
+
 tn_error *tn_symbols_new(tn_symbols **out);
 tn_symbols *tn_symbols_retain(tn_symbols *symbols);
 void tn_symbols_release(tn_symbols *symbols);

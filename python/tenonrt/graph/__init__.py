@@ -5,6 +5,7 @@ from tenonrt.graph._bench import BenchReport as BenchReport
 from tenonrt.graph._bench import FeedFill as FeedFill
 from tenonrt.graph._bench import StepTime as StepTime
 from tenonrt.graph._compile import CompileOptions as CompileOptions
+from tenonrt.graph._cuts import ValueCut as ValueCut
 from tenonrt.graph._model_graph import ModelGraph as ModelGraph
 from tenonrt.graph._op_code import OpCode as OpCode
 from tenonrt.graph._optimize import OptimizeReport as OptimizeReport
