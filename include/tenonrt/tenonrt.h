@@ -5,6 +5,7 @@
 
 #include "tenonrt/bench.h"
 #include "tenonrt/cut.h"
+#include "tenonrt/compose.h"
 #include "tenonrt/dlpack.h"
 #include "tenonrt/edit.h"
 #include "tenonrt/graph.h"

@@ -86,6 +86,20 @@ typedef struct tn_property {
   tn_string key, value;
 } tn_property;
 
+typedef enum tn_origin_kind {
+  TN_ORIGIN_PART,   /* The graph is, holds or is a piece of part `position` of `count`. */
+  TN_ORIGIN_INPUT,  /* Its input `name` was the source's input at `position`. */
+  TN_ORIGIN_OUTPUT, /* Likewise for an output. */
+} tn_origin_kind;
+
+/* One thing that a part remembers of a split, so that a merge can undo it. */
+typedef struct tn_origin {
+  uint64_t split; /* Tells one split from all others, in any process. */
+  tn_origin_kind kind;
+  uint64_t position, count;
+  const char *name; /* "" for TN_ORIGIN_PART. */
+} tn_origin;
+
 /* What a graph says of itself. All of it lives in the graph's arena. */
 typedef struct tn_about {
   const char *name;
@@ -93,6 +107,7 @@ typedef struct tn_about {
   TN_VECTOR(tn_property) metadata;
   TN_VECTOR(tn_range) ranges;
   TN_VECTOR(tn_input_shape) samples;
+  TN_VECTOR(tn_origin) origins; /* Those of earlier splits come first. */
   tn_string model_notes, graph_notes;
 } tn_about;
 

@@ -1,6 +1,7 @@
 """ModelGraph, put together from a mixin for each topic."""
 
 from tenonrt.graph._bench import Benchmarking
+from tenonrt.graph._compose import Composing
 from tenonrt.graph._edit import Editing
 from tenonrt.graph._interface import Interface
 from tenonrt.graph._optimize import Optimizing
@@ -13,6 +14,7 @@ class ModelGraph(
     Interface,
     Reading,
     Editing,
+    Composing,
     Optimizing,
     Running,
     Shapes,
