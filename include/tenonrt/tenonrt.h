@@ -4,8 +4,8 @@
 #define TENONRT_TENONRT_H
 
 #include "tenonrt/bench.h"
-#include "tenonrt/cut.h"
 #include "tenonrt/compose.h"
+#include "tenonrt/cut.h"
 #include "tenonrt/dlpack.h"
 #include "tenonrt/edit.h"
 #include "tenonrt/graph.h"
@@ -14,5 +14,6 @@
 #include "tenonrt/optimize.h"
 #include "tenonrt/process.h"
 #include "tenonrt/run.h"
+#include "tenonrt/walk.h"
 
 #endif

@@ -18,3 +18,6 @@ from tenonrt.graph._views import Node as Node
 from tenonrt.graph._views import NodeKind as NodeKind
 from tenonrt.graph._views import Value as Value
 from tenonrt.graph._views import ValueKind as ValueKind
+from tenonrt.graph._walks import TopologicalOrder as TopologicalOrder
+from tenonrt.graph._walks import VisitAction as VisitAction
+from tenonrt.graph._walks import WalkDirection as WalkDirection

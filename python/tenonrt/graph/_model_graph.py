@@ -8,11 +8,13 @@ from tenonrt.graph._optimize import Optimizing
 from tenonrt.graph._read import Reading
 from tenonrt.graph._run import Running
 from tenonrt.graph._shapes import Shapes
+from tenonrt.graph._walks import Walking
 
 
 class ModelGraph(
     Interface,
     Reading,
+    Walking,
     Editing,
     Composing,
     Optimizing,

@@ -1,0 +1,29 @@
+from collections.abc import Callable
+from typing import Self
+
+from typing_extensions import disjoint_base
+
+from tenonrt._native.graph import GraphHandle
+from tenonrt.graph._views import Edge, Node
+
+@disjoint_base
+class Walk:
+    def __new__(
+        cls,
+        graph: GraphHandle,
+        direction: int,
+        max_depth: int | None,
+        max_nodes: int | None,
+        stop_at: Callable[[Node], object] | None,
+        edge_filter: Callable[[Edge], object] | None,
+        skip_shape_lane: bool,
+    ) -> Self: ...
+    def nodes(self, start: Node) -> list[Node]: ...
+    def relatives(self, start: Node) -> list[Node]: ...
+    def visit(self, start: Node, visitor: Callable[[Node], int]) -> None: ...
+
+def topological_order(graph: GraphHandle, order: int) -> list[Node]: ...
+def random_topological_order(graph: GraphHandle, seed: int) -> list[Node]: ...
+def is_topological_order(graph: GraphHandle, order: list[Node]) -> bool: ...
+def depths(graph: GraphHandle) -> dict[Node, int]: ...
+def layers(graph: GraphHandle) -> list[list[Node]]: ...
