@@ -57,7 +57,7 @@ tn_error *tn_add_literal(tn_graph *graph, tn_dtype dtype, int rank, const int64_
 /* A node with its name and its output values, but nothing yet that it reads. */
 static tn_error *start_node(tn_graph *graph, const tn_node_draft *draft, const char *name,
                             tn_node **out) {
-  const tn_op *op = tn_op_of(draft->code);
+  const tn_op *op = draft->op ? draft->op : tn_op_of(draft->code);
   size_t output_count = draft->output_count ? draft->output_count : TN_MAX(op->outputs.least, 1);
   if (draft->input_count > MOST_ITEMS || output_count > MOST_ITEMS) {
     return tn_exhausted("a node has at most %d inputs or outputs", MOST_ITEMS);
@@ -201,6 +201,10 @@ tn_error *tn_give_attributes(tn_node *node, const tn_attribute *attributes, size
 
 static tn_error *describe_node(tn_node *node, const tn_node_draft *draft) {
   tn_arena *arena = &node->graph->arena;
+  if (draft->op) {
+    node->parsed = tn_arena_copy(arena, draft->parameters, draft->parameters_size);
+    return node->parsed ? NULL : tn_out_of_memory();
+  }
   if (draft->code == TN_OP_CUSTOM) {
     node->op_type = tn_arena_string(arena, draft->op_type);
     node->domain = tn_arena_string(arena, draft->domain ? draft->domain : "");
@@ -244,11 +248,10 @@ static tn_error *type_node(tn_node *node) {
 }
 
 tn_error *tn_add_node(tn_graph *graph, const tn_node_draft *draft, tn_node **out) {
-  const tn_op *op = tn_op_of(draft->code);
+  const tn_op *op = draft->op ? draft->op : tn_op_of(draft->code);
   TN_REQUIRE(op && draft->code != TN_OP_INPUT, "the code %d is not an operator's",
              (int)draft->code);
-  const char *op_type = draft->code == TN_OP_CUSTOM ? draft->op_type : op->name,
-             *name = draft->name;
+  const char *op_type = op == &tn_op_custom ? draft->op_type : op->name, *name = draft->name;
   TN_REQUIRE(op_type && *op_type, "a custom operator needs an op_type");
   TN_REQUIRE(draft->capture_count <= draft->input_count, "there are more captures than inputs");
   if (!name || !*name) {

@@ -22,8 +22,7 @@ tn_error *tn_add_literal(tn_graph *graph, tn_dtype dtype, int rank, const int64_
 
 typedef struct tn_node_draft {
   tn_op_code code;
-  const char
-      *name; /* NULL or "" asks for one, made from the operator's type. A taken one is refused. */
+  const char *name; /* NULL or "" asks for one. A taken one is refused. */
   tn_value *const *inputs;
   size_t input_count;   /* Captures included. */
   size_t capture_count; /* The last of the inputs. */
@@ -34,6 +33,12 @@ typedef struct tn_node_draft {
   const tn_spec *const *declared;  /* Likewise: what the source says of each output. */
   const char *op_type, *domain;    /* For TN_OP_CUSTOM. */
   tn_string notes;
+
+  /* For lowering: a private operator, in no table, with its own struct, which is copied. The code
+   * is TN_OP_CUSTOM. */
+  const tn_op *op;
+  const void *parameters;
+  size_t parameters_size;
 } tn_node_draft;
 
 tn_error *tn_add_node(tn_graph *graph, const tn_node_draft *draft, tn_node **out);

@@ -37,6 +37,16 @@ void tn_drop_tensor(void *value) {
   ((tn_value *)value)->tensor = NULL;
 }
 
+void tn_drop_weights(tn_graph *graph) {
+  for (size_t i = 0; i < graph->constants.count; i++) {
+    tn_value *value = graph->constants.items[i];
+    if (value->tensor && value->kind != TN_VALUE_STATE &&
+        value->tensor->count > TN_WEIGHT_ELEMENTS) {
+      tn_drop_tensor(value);
+    }
+  }
+}
+
 void tn_drop_attributes(void *node) {
   tn_release_attributes(((tn_node *)node)->attributes, ((tn_node *)node)->attribute_count);
   ((tn_node *)node)->attribute_count = 0;

@@ -208,6 +208,9 @@ tn_label tn_show_operator(const tn_node *node);
 /* The type of a value and the ranges of its dims, under `name`. */
 tn_error *tn_spec_of_value(const char *name, const tn_value *value, tn_spec **out);
 
+/* Lets go of the data of every weight, for good. */
+void tn_drop_weights(tn_graph *graph);
+
 /* Hands a reference to the arena, which releases it. */
 tn_error *tn_arena_keep_graph(tn_arena *arena, tn_graph *graph);
 

@@ -14,14 +14,14 @@ static tn_error *iterate(tn_graph *graph, size_t max_iterations, tn_optimize_rep
   tn_arena scratch = {0};
   report->nodes_before = graph->operator_count;
   while (!error && !report->converged && report->iterations < max_iterations) {
-    uint64_t version = graph->version;
+    size_t edits = graph->log.count;
     for (size_t i = 0; !error && i < TN_COUNT_OF(passes); i++) {
       error = tn_poll_interrupt();
       error = error ? error : passes[i](graph, &scratch);
       tn_arena_reset(&scratch);
     }
     report->iterations++;
-    report->converged = graph->version == version;
+    report->converged = graph->log.count == edits;
   }
   report->nodes_after = graph->operator_count;
   tn_arena_release(&scratch);

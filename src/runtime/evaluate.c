@@ -53,21 +53,6 @@ tn_error *tn_evaluate(const tn_call *call, tn_team *team) {
   return error;
 }
 
-tn_error *tn_try_evaluate(const tn_call *call, tn_team *team, bool *done) {
-  tn_error *error = tn_evaluate(call, team);
-  *done = !error;
-  for (size_t port = 0; port < call->input_count; port++) {
-    if (call->inputs[port]) {
-      tn_tensor_evict(call->inputs[port]);
-    }
-  }
-  if (tn_error_code(error) != TN_INVALID_ARGUMENT && tn_error_code(error) != TN_UNIMPLEMENTED) {
-    return error;
-  }
-  tn_error_release(error);
-  return NULL;
-}
-
 tn_error *tn_tensor_cast(tn_tensor *tensor, tn_dtype dtype, tn_tensor **out) {
   tn_arena arena = {0};
   tn_call call = {&tn_op_cast,      .name = "",     .inputs = &tensor,

@@ -19,8 +19,4 @@ typedef struct tn_call {
 /* In IEEE float32. Without a `team` it makes its own. */
 tn_error *tn_evaluate(const tn_call *call, tn_team *team);
 
-/* For folding: an operator that refuses its inputs, or cannot run, is no error, but is not `done`.
- */
-tn_error *tn_try_evaluate(const tn_call *call, tn_team *team, bool *done);
-
 #endif

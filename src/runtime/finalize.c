@@ -32,14 +32,7 @@ static tn_error *own_defaults(tn_graph *graph) {
 
 static void install(tn_graph *graph, tn_plan *plan) {
   tn_graph_lock(graph);
-  for (size_t i = 0; i < graph->constants.count; i++) {
-    tn_value *value = graph->constants.items[i];
-    if (value->tensor && value->kind != TN_VALUE_STATE &&
-        value->tensor->count > TN_WEIGHT_ELEMENTS) {
-      tn_tensor_release(value->tensor);
-      value->tensor = NULL;
-    }
-  }
+  tn_drop_weights(graph);
   graph->plan = plan;
   tn_graph_unlock(graph);
 }

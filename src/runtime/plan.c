@@ -2,12 +2,9 @@
 #include "runtime/plan.h"
 
 #include "base/pool.h"
-#include "runtime/evaluate.h"
+#include "runtime/lower/lower.h"
 #include "runtime/session.h"
 #include "runtime/support.h"
-
-/* A constant result larger than this is computed in each run instead. */
-static const int64_t MOST_FOLDED_ELEMENTS = INT64_C(1) << 29;
 
 tn_error *tn_plan_new(tn_plan_options options, tn_plan **out) {
   tn_plan *plan = TN_NEW(tn_plan);
@@ -127,41 +124,6 @@ static tn_error *plan_bodies(planner *self, const tn_node *node, tn_instruction 
   return NULL;
 }
 
-static bool is_worth_folding(const tn_plan *plan, const tn_instruction *instruction) {
-  for (size_t port = 0; port < instruction->input_count; port++) {
-    if (instruction->inputs[port] != TN_NO_SLOT && !constant_at(plan, instruction->inputs[port])) {
-      return false;
-    }
-  }
-  for (size_t port = 0; port < instruction->output_count; port++) {
-    const tn_type *type = plan->slots.items[instruction->first_output + port].type;
-    tn_dim count = tn_type_count(type);
-    if (type->element || (tn_dim_is_fixed(count) && count.constant > MOST_FOLDED_ELEMENTS)) {
-      return false;
-    }
-  }
-  return !instruction->bodies.count && !(instruction->op->traits & TN_OP_RANDOM);
-}
-
-/* Makes the outputs constants. An operator that refuses its inputs is left to do so in the run. */
-static tn_error *fold(planner *self, const tn_instruction *instruction, bool *folded) {
-  tn_tensor **inputs = TN_ARENA_ARRAY(&self->scratch, tn_tensor *, instruction->input_count);
-  tn_tensor **outputs = TN_ARENA_ARRAY(&self->scratch, tn_tensor *, instruction->output_count);
-  TN_NEED(inputs && outputs);
-  for (size_t port = 0; port < instruction->input_count; port++) {
-    inputs[port] = constant_at(self->plan, instruction->inputs[port]);
-  }
-  tn_call call = {instruction->op,          instruction->attributes,
-                  instruction->name,        inputs,
-                  instruction->input_count, outputs,
-                  instruction->output_count};
-  TN_TRY(tn_try_evaluate(&call, self->preparation->team, folded));
-  for (size_t port = 0; *folded && port < instruction->output_count; port++) {
-    self->plan->slots.items[instruction->first_output + port].constant = outputs[port];
-  }
-  return NULL;
-}
-
 static tn_error *add_instruction(planner *self, const tn_node *node) {
   tn_plan *plan = self->plan;
   tn_instruction instruction = {
@@ -183,11 +145,7 @@ static tn_error *add_instruction(planner *self, const tn_node *node) {
     TN_TRY(add_slot(self, &node->outputs[port], NULL));
   }
   TN_TRY(plan_bodies(self, node, &instruction));
-  bool folded = false;
-  if (self->preparation->options.prepared && is_worth_folding(plan, &instruction)) {
-    TN_TRY(fold(self, &instruction, &folded));
-  }
-  return folded ? NULL : TN_PUSH(NULL, &plan->instructions, instruction);
+  return TN_PUSH(NULL, &plan->instructions, instruction);
 }
 
 static tn_error *fill(planner *self, const request *wanted) {
@@ -210,14 +168,25 @@ static tn_error *fill(planner *self, const request *wanted) {
         find_slot(self, wanted->values ? wanted->values[i] : graph->outputs.items[i].value, &slot));
     TN_TRY(TN_PUSH(&plan->arena, &plan->results, slot));
   }
-  TN_TRY(tn_schedule(plan));
-  return tn_prepare_constants(plan, self->preparation);
+  return tn_schedule(plan);
+}
+
+/* The plan keeps the lowered graph for its attributes and names, but holds the weights itself. */
+static tn_error *fill_lowered(planner *self, const request *wanted) {
+  tn_graph *lowered;
+  TN_TRY(tn_lower(wanted->graph, wanted->known, self->plan->target, &lowered));
+  TN_TRY(tn_arena_keep_graph(&self->plan->arena, lowered));
+  TN_TRY(fill(self, &(request){lowered}));
+  tn_drop_weights(lowered);
+  return NULL;
 }
 
 static tn_error *build(const request *wanted, tn_preparation *preparation, tn_plan **out) {
   planner self = {.preparation = preparation};
   TN_TRY(tn_plan_new(preparation->options, &self.plan));
-  tn_error *error = fill(&self, wanted);
+  tn_error *error =
+      preparation->options.prepared ? fill_lowered(&self, wanted) : fill(&self, wanted);
+  error = error ? error : tn_prepare_constants(self.plan, preparation);
   tn_arena_release(&self.scratch);
   if (error) {
     tn_plan_release(self.plan);

@@ -78,8 +78,8 @@ struct tn_plan {
 typedef struct tn_plan_options {
   tn_precision precision;
   int thread_cap;
-  /* For a plan that runs many times: it computes what is constant, packs weights and copies the
-   * others, and then needs the graph only for attributes and names. */
+  /* For a plan that runs many times: it lowers the graph, packs weights and copies the others, and
+   * then no longer needs the graph. */
   bool prepared;
 } tn_plan_options;
 

@@ -1,0 +1,22 @@
+/* Lowering: what is particular to a machine, done to a private copy of the graph when it is
+ * finalized.
+ *
+ * The copy may hold private operators (see tn_node_draft), which live in ops/lowered/ and are in no
+ * table. Lowering keeps every answer within the precision's error, so the graph that is not
+ * finalized is the reference for each of its steps. */
+#ifndef TN_RUNTIME_LOWER_LOWER_H
+#define TN_RUNTIME_LOWER_LOWER_H
+
+#include "graph/bind.h"
+#include "graph/rewrite.h"
+
+/* A step of lowering, listed in lower.c. The rewriter's `user` is the tn_target. Nodes that are not
+ * on the CPU are left alone. */
+typedef tn_error *tn_lowering(tn_rewriter *rewriter);
+
+/* A lowered copy of what the outputs need. `known` is NULL, or by input: a constant that it always
+ * is. */
+tn_error *tn_lower(const tn_graph *source, tn_tensor *const *known, tn_target target,
+                   tn_graph **out);
+
+#endif
