@@ -14,6 +14,7 @@
 #include "tenonrt/optimize.h"
 #include "tenonrt/process.h"
 #include "tenonrt/run.h"
+#include "tenonrt/trace.h"
 #include "tenonrt/walk.h"
 
 #endif

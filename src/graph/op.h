@@ -2,7 +2,7 @@
 #ifndef TN_GRAPH_OP_H
 #define TN_GRAPH_OP_H
 
-#include "tenonrt/operator.h"
+#include "tenonrt/signature.h"
 #include "tensor/type.h"
 
 typedef struct tn_infer tn_infer;     /* graph/infer.h */
@@ -59,13 +59,6 @@ typedef struct tn_field {
 /* clang-format on */
 #define TN_FIELD(type, member) TN_NAMED_FIELD(#member, type, member)
 #define TN_CHOICES(...) .choices = ((const char *const[]){__VA_ARGS__, NULL})
-
-enum { TN_VARIADIC = INT32_MAX };
-
-/* The first `least` inputs may not be left out, nor may any of a variadic list. */
-typedef struct tn_arity {
-  uint32_t least, most;
-} tn_arity;
 
 #define TN_PORT(port) (1U << (port))
 
