@@ -12,8 +12,10 @@
 #include "tenonrt/model.h"
 #include "tenonrt/node.h"
 #include "tenonrt/optimize.h"
+#include "tenonrt/path.h"
 #include "tenonrt/process.h"
 #include "tenonrt/run.h"
+#include "tenonrt/structure.h"
 #include "tenonrt/trace.h"
 #include "tenonrt/walk.h"
 

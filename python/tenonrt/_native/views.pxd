@@ -29,8 +29,9 @@ cdef NodeHandle view_node(GraphHandle graph, tn_node *node)
 cdef ValueHandle view_value(GraphHandle graph, tn_value *value)
 cdef EdgeHandle view_edge(GraphHandle graph, tn_edge edge)
 
-# `view_nodes` leaves its list alone; the others free theirs.
+# Those that view a list leave it alone; those that take one free it.
 cdef list view_nodes(GraphHandle graph, tn_node_list nodes)
+cdef list view_edges(GraphHandle graph, tn_edge_list edges)
 cdef list take_nodes(GraphHandle graph, tn_node_list nodes)
 cdef list take_values(GraphHandle graph, tn_value_list values)
 cdef list take_edges(GraphHandle graph, tn_edge_list edges)

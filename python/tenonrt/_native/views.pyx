@@ -188,6 +188,10 @@ cdef list view_nodes(GraphHandle graph, tn_node_list nodes):
             PyGC_Enable()
 
 
+cdef list view_edges(GraphHandle graph, tn_edge_list edges):
+    return [view_edge(graph, edges.items[i]) for i in range(edges.count)]
+
+
 cdef list take_nodes(GraphHandle graph, tn_node_list nodes):
     try:
         return view_nodes(graph, nodes)
@@ -204,7 +208,7 @@ cdef list take_values(GraphHandle graph, tn_value_list values):
 
 cdef list take_edges(GraphHandle graph, tn_edge_list edges):
     try:
-        return [view_edge(graph, edges.items[i]) for i in range(edges.count)]
+        return view_edges(graph, edges)
     finally:
         tn_free_result(edges.items)
 

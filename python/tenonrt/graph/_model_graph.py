@@ -5,9 +5,11 @@ from tenonrt.graph._compose import Composing
 from tenonrt.graph._edit import Editing
 from tenonrt.graph._interface import Interface
 from tenonrt.graph._optimize import Optimizing
+from tenonrt.graph._paths import Paths
 from tenonrt.graph._read import Reading
 from tenonrt.graph._run import Running
 from tenonrt.graph._shapes import Shapes
+from tenonrt.graph._structure import Structure
 from tenonrt.graph._walks import Walking
 
 
@@ -15,6 +17,8 @@ class ModelGraph(
     Interface,
     Reading,
     Walking,
+    Paths,
+    Structure,
     Editing,
     Composing,
     Optimizing,
