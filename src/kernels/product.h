@@ -2,7 +2,7 @@
 #ifndef TN_KERNELS_PRODUCT_H
 #define TN_KERNELS_PRODUCT_H
 
-#include "kernels/dispatch.h"
+#include "kernels/epilogue.h"
 #include "tensor/dtype.h"
 
 /* Strides count elements; one of 0 repeats a row or a column. */
@@ -24,8 +24,8 @@ static inline tn_matrix tn_matrix_from(tn_matrix matrix, size_t row, size_t colu
   return matrix;
 }
 
-/* c = start + a * b. Each element sums its terms in the order of depth, so no way of dividing the
- * rows or the columns changes a result. */
+/* c = epilogue(start + a * b). Each element sums its terms in the order of depth, so no way of
+ * dividing the rows or the columns changes a result. */
 typedef struct tn_product {
   size_t rows, depth, columns;
   tn_matrix a, b;
@@ -43,6 +43,11 @@ typedef struct tn_product {
 
   /* Says that `b` is a packed panel which the next one follows, so that it is fetched ahead. */
   bool streams;
+
+  /* Says that `depth_offsets` count up by one within each run of this many, from the first on. */
+  size_t depth_run;
+
+  tn_epilogue epilogue; /* For float32. */
 } tn_product;
 
 typedef struct tn_product_kernels {

@@ -6,7 +6,7 @@
 
 #include "base/macros.h"
 
-#define TN_DEFINE_KERNELS(family) const tn_##family##_kernels tn_##family##_kernels_avx2
+#define TN_KERNELS(family) tn_##family##_kernels_avx2
 #define TN_LANES 8
 #define TN_REGISTERS 16
 

@@ -7,7 +7,7 @@
 
 #include "base/macros.h"
 
-#define TN_DEFINE_KERNELS(family) const tn_##family##_kernels tn_##family##_kernels_portable
+#define TN_KERNELS(family) tn_##family##_kernels_portable
 #define TN_LANES 4
 #define TN_REGISTERS 16
 

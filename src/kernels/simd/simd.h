@@ -20,6 +20,9 @@
 #include "kernels/simd/portable.h"
 #endif
 
+/* TN_KERNELS(family) is this set's table, through which one family may call another. */
+#define TN_DEFINE_KERNELS(family) const tn_##family##_kernels TN_KERNELS(family)
+
 /* A cast between tn_vf32 and these keeps the bits. */
 typedef int32_t tn_vi32 __attribute__((vector_size(sizeof(tn_vf32))));
 typedef uint32_t tn_vu32 __attribute__((vector_size(sizeof(tn_vf32))));

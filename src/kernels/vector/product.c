@@ -195,7 +195,8 @@ static TN_ALWAYS_INLINE void fetch_next_panel(const float *c, size_t stride, siz
 
 /* Carries tiles of nearly equal height down one block of depth, which stays in the cache. Between
  * them they fetch the block that follows. */
-static void multiply_block(const tn_product *p, const float *a, tn_matrix start, tile *t) {
+static void multiply_block(const tn_product *p, const float *a, tn_matrix start, bool finishes,
+                           tile *t) {
   size_t vectors = tn_divide_up(p->columns, TN_LANES);
   size_t tiles =
       vectors == VECTORS ? tn_divide_up(p->rows, WIDE_ROWS) : tn_divide_up(p->rows, NARROW_ROWS);
@@ -211,6 +212,10 @@ static void multiply_block(const tn_product *p, const float *a, tn_matrix start,
     t->start = tn_matrix_from(start, first, 0, sizeof(float));
     t->c = (float *)p->c + first * p->c_stride;
     tile_functions[vectors - 1][rows - 1](t);
+    if (finishes) {
+      tn_epilogue epilogue = tn_epilogue_from(p->epilogue, first, 0);
+      TN_KERNELS(epilogue).finish(&epilogue, t->c, p->c_stride, rows, p->columns);
+    }
     if (p->c_stride * sizeof(float) >= DISTANT_ROWS) {
       fetch_next_panel(t->c, p->c_stride, rows);
     }
@@ -242,7 +247,8 @@ static void multiply(const tn_product *p) {
       pack(b, t.depth, p->columns, p->scratch, t.b_stride);
     }
     tn_matrix a = tn_matrix_from(p->a, 0, p->depth_offsets ? 0 : k, sizeof(float));
-    multiply_block(p, t.depth ? a.data : &zero, start, &t);
+    multiply_block(p, t.depth ? a.data : &zero, start,
+                   blocks == 0 && tn_epilogue_acts(&p->epilogue), &t);
     start = (tn_matrix){p->c, p->c_stride, 1};
   }
 }

@@ -1,0 +1,65 @@
+/* Products with constant weights, packed as suits the machine and the precision. Callers need not
+ * know how: they divide the rows as tn_divide_product says, and describe each block.
+ *
+ *     for (size_t item = begin; item < end; item++) {
+ *       tn_product product = { the rows of block `item / division.parts` };
+ *       tn_multiply_weights(&weights, frame->inputs[1], 0, &product,
+ *                           tn_division_part(&division, item % division.parts), frame->scratch);
+ *     }
+ */
+#ifndef TN_OPS_LINEAR_WEIGHTS_H
+#define TN_OPS_LINEAR_WEIGHTS_H
+
+#include "ops/linear/panels.h"
+
+/* Of a stack of matrices, as it lies in the model. */
+typedef struct tn_weights_shape {
+  size_t matrices, depth, columns; /* None is 0. */
+  bool transposed;                 /* Whether a matrix is [columns, depth]. */
+
+  /* For filters, which are transposed: above 1, the source's depth is [channels, taps], and the
+   * product's is [taps, channels]. */
+  size_t taps;
+} tn_weights_shape;
+
+typedef struct tn_weights {
+  tn_panels panels;
+  size_t taps;
+} tn_weights;
+
+/* The same for `pack` and for every `bind`, whatever their numbers of threads. */
+tn_weights tn_weights_for(tn_target target, tn_weights_shape shape);
+
+/* For a source of which tn_uses_panels holds. It points at `weights`. */
+tn_packing tn_weights_packing(const tn_weights *weights, tn_dtype dtype);
+
+typedef struct tn_panel_range {
+  size_t begin, end;
+} tn_panel_range;
+
+/* An item is one of the `parts` of the columns of a block of rows of one product. */
+typedef struct tn_division {
+  tn_row_blocks blocks;
+  size_t parts, panels;
+  tn_work work;
+} tn_division;
+
+enum { TN_MOST_BLOCK_ROWS = 256 };
+
+/* For `products` independent products of `rows` rows each; neither is 0. */
+tn_division tn_divide_product(const tn_weights *weights, size_t products, size_t rows, int threads);
+
+static inline tn_panel_range tn_division_part(const tn_division *division, size_t part) {
+  return (tn_panel_range){division->panels * part / division->parts,
+                          division->panels * (part + 1) / division->parts};
+}
+
+/* The bytes of scratch for a block of this many rows. A division's work has them. */
+size_t tn_weights_scratch(const tn_weights *weights, size_t rows);
+
+/* Computes the columns of some panels. Of the product it reads `rows`, `a` with its offsets and
+ * `depth_run`, and `start`, `c` and `epilogue`, which begin at column 0. */
+void tn_multiply_weights(const tn_weights *weights, const void *packed, size_t matrix,
+                         const tn_product *product, tn_panel_range range, void *scratch);
+
+#endif
