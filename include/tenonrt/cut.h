@@ -2,7 +2,8 @@
  *
  * A cut puts every operator into a first or a second part, with nothing flowing backward. What
  * crosses it are the values computed before and read after, and the inputs that both parts read,
- * each once. All calls refuse a node that is stale or of another graph, and change nothing. */
+ * each once. Input nodes belong to no part, so lists of operators may hold them to no effect. All
+ * calls refuse a node that is stale or of another graph, and change nothing. */
 #ifndef TENONRT_CUT_H
 #define TENONRT_CUT_H
 
@@ -27,5 +28,48 @@ typedef struct tn_value_cut {
   tn_value_list values; /* What crosses, by producer and then by port. */
   int64_t bytes;
 } tn_value_cut;
+
+typedef struct tn_cut_options {
+  size_t struct_size;
+  tn_node_list before, after; /* Operators that are pinned to a part. */
+  tn_dim_sizes dims;
+} tn_cut_options;
+
+/* The cut that the fewest bytes cross, exactly, among those that keep the pins in place and divide
+ * no state buffer. A part with no pin holds an operator that depends on an input and is outside the
+ * shape lane. Refused if there is no such cut. It solves maximum flows, which on the long and
+ * narrow graphs of models take about linear time. */
+TN_API tn_error *tn_graph_min_value_cut(tn_graph *graph, const tn_cut_options *options,
+                                        tn_value_cut *out);
+
+/* The cut behind these operators and their ancestors. Refused if a part would be empty. Linear. */
+TN_API tn_error *tn_graph_cut_after(tn_graph *graph, tn_node_list nodes, tn_dim_sizes dims,
+                                    tn_value_cut *out);
+
+/* What extracting these operators needs: the values that they read from other nodes, and those of
+ * theirs that other nodes read or the graph returns. Both are by producer, then by port. Linear. */
+TN_API tn_error *tn_graph_boundary(tn_graph *graph, tn_node_list nodes, tn_value_list *inputs,
+                                   tn_value_list *outputs);
+
+typedef enum tn_balance { TN_BALANCE_WEIGHTS, TN_BALANCE_FLOPS } tn_balance;
+
+typedef struct tn_partition_options {
+  size_t struct_size;
+  tn_dim_sizes dims;
+  tn_balance balance;
+} tn_partition_options;
+
+/* Free `operators.items` and `stages` with tn_free_result. */
+typedef struct tn_stages {
+  tn_node_list operators;
+  size_t *stages; /* Of each operator, from 0. */
+} tn_stages;
+
+/* Divides the operators, in their order, into `count` stages of about equal load, and gives up a
+ * tenth of the balance to meet where few bytes cross. No state buffer is divided. An operator over
+ * constants stays with its first reader, and a weight's readers together, unless that spoils the
+ * balance. Refuses 0, and more stages than there can be. About linear. */
+TN_API tn_error *tn_graph_partition(tn_graph *graph, size_t count,
+                                    const tn_partition_options *options, tn_stages *out);
 
 #endif

@@ -2,6 +2,7 @@
 
 from tenonrt.graph._bench import Benchmarking
 from tenonrt.graph._compose import Composing
+from tenonrt.graph._cuts import Cutting
 from tenonrt.graph._edit import Editing
 from tenonrt.graph._interface import Interface
 from tenonrt.graph._optimize import Optimizing
@@ -19,6 +20,7 @@ class ModelGraph(
     Walking,
     Paths,
     Structure,
+    Cutting,
     Editing,
     Composing,
     Optimizing,

@@ -1,0 +1,28 @@
+#include "query/ties.h"
+
+#include "graph/access.h"
+
+static tn_error *tie_readers(tn_query *query, const tn_value *value, tn_ties *ties) {
+  const tn_position *positions = query->index->positions;
+  for (const tn_use *use = value->uses; use && use->next; use = use->next) {
+    tn_tie tie = {positions[use->node->index], positions[use->next->node->index]};
+    TN_TRY(TN_PUSH(&query->arena, ties, tie));
+  }
+  return NULL;
+}
+
+static tn_error *find_ties(tn_query *query, tn_ties *ties) {
+  TN_TRY(tn_check_unedited(query));
+  for (size_t i = 0; i < query->graph->constants.count; i++) {
+    const tn_value *value = query->graph->constants.items[i];
+    if (value->kind == TN_VALUE_STATE) {
+      TN_TRY(tie_readers(query, value, ties));
+    }
+  }
+  return NULL;
+}
+
+tn_error *tn_find_ties(tn_query *query, tn_ties *out) {
+  *out = (tn_ties){0};
+  return TN_LOCKED(query->graph, find_ties(query, out));
+}
