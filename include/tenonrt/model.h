@@ -76,7 +76,7 @@ TN_API tn_error *tn_model_add_node(tn_model *model, const char *op_type, const c
                                    size_t output_count);
 TN_API tn_error *tn_model_add_output(tn_model *model, const tn_spec *spec);
 
-/* A save that fails leaves the file that was there. */
+/* A save that fails leaves the model that was there. Past 2 GiB, weights go to `<path>.data`. */
 TN_API tn_error *tn_model_save(tn_model *model, const char *path);
 
 #endif

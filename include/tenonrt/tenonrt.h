@@ -17,6 +17,7 @@
 #include "tenonrt/run.h"
 #include "tenonrt/structure.h"
 #include "tenonrt/trace.h"
+#include "tenonrt/save.h"
 #include "tenonrt/walk.h"
 
 #endif

@@ -33,6 +33,13 @@ typedef struct tn_writer tn_writer;
 tn_error *tn_writer_open(const char *path, tn_writer **out);
 tn_error *tn_writer_append(tn_writer *writer, const void *data, size_t size);
 
+/* Appends a range of a mapping, whose pages stay out of the resident set. */
+tn_error *tn_writer_copy(tn_writer *writer, const tn_mapping *mapping, const void *data,
+                         size_t size);
+
+/* Waits until all that was appended is on the disk. */
+tn_error *tn_writer_sync(tn_writer *writer);
+
 /* Ends the writer. Without an `error` the file moves into place; with one, which is returned, it is
  * removed. */
 tn_error *tn_writer_close(tn_writer *writer, tn_error *error);

@@ -99,6 +99,26 @@ tn_error *tn_writer_append(tn_writer *writer, const void *data, size_t size) {
   return NULL;
 }
 
+tn_error *tn_writer_copy(tn_writer *writer, const tn_mapping *mapping, const void *data,
+                         size_t size) {
+  TN_TRY(flush(writer));
+  off_t offset = (const uint8_t *)data - mapping->data;
+  ssize_t copied;
+  while (size && (copied = copy_file_range(mapping->descriptor, &offset, writer->descriptor, NULL,
+                                           size, 0)) > 0) {
+    size -= (size_t)copied;
+  }
+  /* The kernel does not copy between all file systems. A real failure comes again here. */
+  tn_error *error = write_all(writer, (const char *)mapping->data + offset, size);
+  tn_mapping_evict(mapping, mapping->data + offset, size);
+  return error;
+}
+
+tn_error *tn_writer_sync(tn_writer *writer) {
+  TN_TRY(flush(writer));
+  return fdatasync(writer->descriptor) == 0 || errno == EINVAL ? NULL : refusal(writer, errno);
+}
+
 tn_error *tn_writer_close(tn_writer *writer, tn_error *error) {
   error = error ? error : flush(writer);
   if (close(writer->descriptor) != 0 && !error) {

@@ -208,6 +208,7 @@ static tn_error *describe_node(tn_node *node, const tn_node_draft *draft) {
   if (draft->code == TN_OP_CUSTOM) {
     node->op_type = tn_arena_string(arena, draft->op_type);
     node->domain = tn_arena_string(arena, draft->domain ? draft->domain : "");
+    node->opset = draft->opset;
     TN_NEED(node->op_type && node->domain);
   }
   if (draft->notes.size) {

@@ -32,6 +32,7 @@ typedef struct tn_node_draft {
   const char *const *output_names; /* May be NULL, as may each. A taken one is refused. */
   const tn_spec *const *declared;  /* Likewise: what the source says of each output. */
   const char *op_type, *domain;    /* For TN_OP_CUSTOM. */
+  int64_t opset;                   /* Likewise. */
   tn_string notes;
 
   /* For lowering: a private operator, in no table, with its own struct, which is copied. The code

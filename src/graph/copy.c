@@ -140,6 +140,7 @@ tn_error *tn_copy_node(tn_copy *copy, const tn_node *node, const char *name, tn_
       .attribute_count = node->attribute_count,
       .output_count = node->output_count,
       .op_type = node->op_type,
+      .opset = node->opset,
       .domain = node->domain,
       .notes = node->notes,
   };

@@ -62,6 +62,7 @@ struct tn_node {
   size_t attribute_count;
   const void *parsed; /* The operator's own struct. */
   const char *op_type, *domain;
+  int64_t opset; /* Of a custom operator: the version of its domain that it came from, or 0. */
   const tn_backend *backend;
   tn_string notes;
 };

@@ -86,6 +86,7 @@ tn_node_draft tn_draft_of(const tn_operation *operation) {
       .output_count = operation->output_count,
       .op_type = operation->op_type,
       .domain = operation->domain,
+      .opset = operation->opset,
   };
 }
 

@@ -4,6 +4,7 @@
 #include "graph/build.h"
 #include "onnx/fields.h"
 #include "onnx/import.h"
+#include "onnx/store.h"
 #include "onnx/write.h"
 
 static tn_error *start(tn_model *model, const char *name, int64_t version) {
@@ -302,15 +303,15 @@ static void write_node(tn_encoder *encoder, const tn_source_node *node) {
   tn_mark mark = tn_encode_begin(encoder, TN_GRAPH_NODE);
   write_names(encoder, TN_NODE_INPUT, &node->inputs);
   write_names(encoder, TN_NODE_OUTPUT, &node->outputs);
-  tn_encode_text(encoder, TN_NODE_NAME, node->name);
-  tn_encode_text(encoder, TN_NODE_OP_TYPE, node->op_type);
+  tn_write_node_identity(encoder, node->name, node->domain, node->op_type);
   for (size_t i = 0; i < node->attributes.count; i++) {
-    tn_write_attribute(encoder, TN_NODE_ATTRIBUTE, &node->attributes.items[i].plain);
+    tn_encode_end(encoder, tn_begin_attribute(encoder, &node->attributes.items[i].plain));
   }
   tn_encode_end(encoder, mark);
 }
 
-static void write_model(tn_encoder *encoder, const tn_model *model) {
+static tn_error *write_model(void *user, tn_encoder *encoder) {
+  const tn_model *model = user;
   const tn_source_graph *graph = &model->graph;
   tn_encode_integer(encoder, TN_MODEL_IR_VERSION, tn_ir_version_for(tn_model_opset(model)));
   tn_encode_text(encoder, TN_MODEL_PRODUCER, "tenonrt");
@@ -321,24 +322,16 @@ static void write_model(tn_encoder *encoder, const tn_model *model) {
   tn_encode_text(encoder, TN_GRAPH_NAME, graph->name);
   for (size_t i = 0; i < graph->initializers.count; i++) {
     const tn_source_value *value = graph->initializers.items[i];
-    tn_write_tensor(encoder, TN_GRAPH_INITIALIZER, value->name, value->initializer->view);
+    tn_write_initializer(encoder, value->name, value->initializer->view, value->notes);
   }
   write_infos(encoder, TN_GRAPH_INPUT, &graph->inputs);
   write_infos(encoder, TN_GRAPH_OUTPUT, &graph->outputs);
   tn_encode_end(encoder, mark);
   tn_write_opset(encoder, TN_MODEL_OPSET, model->opsets.items[0]);
+  return NULL;
 }
 
 tn_error *tn_model_save(tn_model *model, const char *path) {
   TN_TRY(tn_context(check_built(model), "save"));
-  TN_REQUIRE(path, "save: the path is NULL");
-  tn_encoder encoder = {0};
-  write_model(&encoder, model);
-  tn_error *error =
-      encoder.size > INT32_MAX
-          ? tn_exhausted("the model takes %zu bytes, and other tools open no file past 2 GiB",
-                         encoder.size)
-          : tn_encoder_save(&encoder, path);
-  tn_encoder_release(&encoder);
-  return tn_context(error, "save");
+  return tn_context(tn_store_model(path, TN_EXTERNAL_IF_NEEDED, write_model, model), "save");
 }

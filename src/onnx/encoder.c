@@ -3,9 +3,10 @@
 
 #include <string.h>
 
+#include "base/interrupt.h"
 #include "onnx/wire.h"
 
-enum { LARGEST_COPIED = 1024 };
+enum { LARGEST_COPIED = 1024, PIECE_SIZE = 8 << 20 };
 
 typedef struct varint {
   char bytes[10];
@@ -21,7 +22,7 @@ static varint varint_of(uint64_t value) {
   return result;
 }
 
-static bool succeeded(tn_encoder *encoder, tn_error *error) {
+bool tn_encoder_check(tn_encoder *encoder, tn_error *error) {
   encoder->failed |= error != NULL;
   tn_error_release(error);
   return !encoder->failed;
@@ -30,7 +31,7 @@ static bool succeeded(tn_encoder *encoder, tn_error *error) {
 static void insert(tn_encoder *encoder, size_t offset, const void *data, size_t size) {
   size_t count = encoder->bytes.count;
   if (size && !encoder->failed &&
-      succeeded(encoder, TN_RESERVE(NULL, &encoder->bytes, tn_size_add(count, size)))) {
+      tn_encoder_check(encoder, TN_RESERVE(NULL, &encoder->bytes, tn_size_add(count, size)))) {
     char *at = encoder->bytes.items + offset;
     memmove(at + size, at, count - offset);
     memcpy(at, data, size);
@@ -80,7 +81,7 @@ void tn_encode_elements(tn_encoder *encoder, uint32_t number, const tn_tensor *t
   put_key(encoder, number, TN_WIRE_BYTES);
   put_varint(encoder, tensor->size);
   tn_splice splice = {encoder->bytes.count, tensor};
-  if (succeeded(encoder, TN_PUSH(NULL, &encoder->splices, splice))) {
+  if (tn_encoder_check(encoder, TN_PUSH(NULL, &encoder->splices, splice))) {
     encoder->size += tensor->size;
   }
 }
@@ -98,36 +99,37 @@ void tn_encode_end(tn_encoder *encoder, tn_mark mark) {
   }
 }
 
-typedef tn_error *sink(void *target, const void *data, size_t size);
-
-static tn_error *stream(const tn_encoder *encoder, sink *put, void *target) {
-  size_t done = 0;
-  for (size_t i = 0; i < encoder->splices.count; i++) {
-    const tn_splice *splice = &encoder->splices.items[i];
-    TN_TRY(put(target, encoder->bytes.items + done, splice->offset - done));
-    TN_TRY(tn_tensor_check_source(splice->tensor));
-    TN_TRY(put(target, splice->tensor->data, splice->tensor->size));
-    tn_tensor_evict(splice->tensor);
-    done = splice->offset;
+tn_error *tn_stream_tensor(tn_writer *writer, const tn_tensor *tensor) {
+  const tn_mapping *mapping = tensor->storage ? tensor->storage->mapping : NULL;
+  for (size_t done = 0; done < tensor->size; done += PIECE_SIZE) {
+    const char *piece = (const char *)tensor->data + done;
+    size_t size = TN_MIN(tensor->size - done, PIECE_SIZE);
+    TN_TRY(tn_poll_interrupt());
+    TN_TRY(tn_tensor_check_source(tensor));
+    TN_TRY(mapping ? tn_writer_copy(writer, mapping, piece, size)
+                   : tn_writer_append(writer, piece, size));
   }
-  size_t rest = encoder->bytes.count - done;
-  return rest ? put(target, encoder->bytes.items + done, rest) : NULL;
+  return tn_tensor_check_source(tensor);
 }
 
-static tn_error *put_in_file(void *writer, const void *data, size_t size) {
-  return tn_writer_append(writer, data, size);
+/* The bytes that come before a splice, or with their count, after the last. */
+static tn_string bytes_before(const tn_encoder *encoder, size_t splice) {
+  const tn_splice *splices = encoder->splices.items;
+  size_t start = splice ? splices[splice - 1].offset : 0;
+  size_t end = splice < encoder->splices.count ? splices[splice].offset : encoder->bytes.count;
+  return (tn_string){end ? encoder->bytes.items + start : "", end - start};
 }
 
-static tn_error *put_in_memory(void *cursor, const void *data, size_t size) {
-  *(char **)cursor = mempcpy(*(char **)cursor, data, size);
-  return NULL;
-}
-
-tn_error *tn_encoder_save(const tn_encoder *encoder, const char *path) {
+tn_error *tn_encoder_write(const tn_encoder *encoder, tn_writer *writer) {
   TN_NEED(!encoder->failed);
-  tn_writer *writer;
-  TN_TRY(tn_writer_open(path, &writer));
-  return tn_writer_close(writer, stream(encoder, put_in_file, writer));
+  for (size_t i = 0; i <= encoder->splices.count; i++) {
+    tn_string bytes = bytes_before(encoder, i);
+    TN_TRY(tn_writer_append(writer, bytes.data, bytes.size));
+    if (i < encoder->splices.count) {
+      TN_TRY(tn_stream_tensor(writer, encoder->splices.items[i].tensor));
+    }
+  }
+  return NULL;
 }
 
 tn_error *tn_encoder_copy(const tn_encoder *encoder, tn_arena *arena, tn_string *out) {
@@ -135,11 +137,20 @@ tn_error *tn_encoder_copy(const tn_encoder *encoder, tn_arena *arena, tn_string 
   char *cursor = tn_arena_allocate(arena, encoder->size);
   TN_NEED(cursor);
   *out = (tn_string){cursor, encoder->size};
-  return stream(encoder, put_in_memory, (void *)&cursor);
+  for (size_t i = 0; i <= encoder->splices.count; i++) {
+    tn_string bytes = bytes_before(encoder, i);
+    cursor = mempcpy(cursor, bytes.data, bytes.size);
+    if (i < encoder->splices.count) {
+      const tn_tensor *tensor = encoder->splices.items[i].tensor;
+      TN_TRY(tn_tensor_check_source(tensor));
+      cursor = mempcpy(cursor, tensor->data, tensor->size);
+    }
+  }
+  return NULL;
 }
 
 void tn_encoder_release(tn_encoder *encoder) {
   tn_free(encoder->bytes.items);
   tn_free(encoder->splices.items);
-  *encoder = (tn_encoder){0};
+  *encoder = (tn_encoder){.outside = encoder->outside};
 }

@@ -3,6 +3,7 @@
 #ifndef TN_ONNX_ENCODER_H
 #define TN_ONNX_ENCODER_H
 
+#include "base/table.h"
 #include "base/vector.h"
 #include "tensor/tensor.h"
 
@@ -11,12 +12,27 @@ typedef struct tn_splice {
   const tn_tensor *tensor;
 } tn_splice;
 
+enum {
+  TN_LARGEST_INSIDE = 1024,    /* Bytes. Tools that infer shapes do not read external data. */
+  TN_OUTSIDE_ALIGNMENT = 4096, /* Of a large tensor in a data file, so that it can be mapped. */
+};
+
+/* The tensors that a message refers to as external data. Elements that are shared come once. */
+typedef struct tn_outside {
+  tn_arena *arena;
+  const char *location; /* Of their one file; with NULL each is a file, named by its position. */
+  TN_VECTOR(tn_splice) tensors; /* Each with its offset in the file. */
+  tn_table positions;
+  size_t size;
+} tn_outside;
+
 /* Starts as {0}. Running out of memory sets `failed`, which is reported at the end. */
 typedef struct tn_encoder {
   TN_VECTOR(char) bytes;
   TN_VECTOR(tn_splice) splices;
   size_t size; /* Of the whole message, spliced tensors included. */
   bool failed;
+  tn_outside *outside; /* NULL if all tensors stay inside. */
 } tn_encoder;
 
 void tn_encode_integer(tn_encoder *encoder, uint32_t number, int64_t value);
@@ -38,9 +54,16 @@ typedef struct tn_mark {
 tn_mark tn_encode_begin(tn_encoder *encoder, uint32_t number);
 void tn_encode_end(tn_encoder *encoder, tn_mark mark);
 
-/* Replaces the file whole or not at all. */
-tn_error *tn_encoder_save(const tn_encoder *encoder, const char *path);
+/* Sets `failed` if there is an error, which it releases. Gives whether all is well so far. */
+bool tn_encoder_check(tn_encoder *encoder, tn_error *error);
+
+/* Appends a tensor's elements. Refuses those of a file that changes before they are all read. */
+tn_error *tn_stream_tensor(tn_writer *writer, const tn_tensor *tensor);
+
+tn_error *tn_encoder_write(const tn_encoder *encoder, tn_writer *writer);
 tn_error *tn_encoder_copy(const tn_encoder *encoder, tn_arena *arena, tn_string *out);
+
+/* Leaves it empty, and ready for use with the same `outside`. */
 void tn_encoder_release(tn_encoder *encoder);
 
 #endif

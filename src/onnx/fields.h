@@ -84,6 +84,8 @@ enum {
   TN_TENSOR_METADATA = 16,
 };
 
+enum { TN_STORED_OUTSIDE = 1 }; /* As a TN_TENSOR_LOCATION. */
+
 enum { TN_SPARSE_VALUES = 1, TN_SPARSE_INDICES = 2, TN_SPARSE_DIMS = 3 };
 
 /* TypeProto, and the messages inside it. */

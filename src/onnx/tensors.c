@@ -5,8 +5,6 @@
 
 #include "onnx/encoder.h"
 
-enum { STORED_OUTSIDE = 1 };
-
 /* The repeated field that holds a dtype when raw_data does not, and the bytes that each of its
  * numbers gives. A complex element takes two numbers; packed elements share one. */
 typedef struct typed_field {
@@ -98,7 +96,7 @@ tn_error *tn_read_tensor(tn_reader *reader, tn_string message, const tn_source_t
   TN_TRY(read_dims(reader, message, TN_TENSOR_DIMS, tensor, &size));
   TN_TRY(tn_wire_find_integer(message, TN_TENSOR_LOCATION, &location));
   tn_storage *storage = reader->model->bytes;
-  if (location == STORED_OUTSIDE && size) {
+  if (location == TN_STORED_OUTSIDE && size) {
     TN_REQUIRE(tensor->dtype != TN_STRING, "strings cannot be stored as external data");
     TN_TRY(tn_read_external(reader, message, size, &storage, &offset));
   } else {

@@ -1,7 +1,10 @@
 /* Encoding ONNX's messages. */
 #include "onnx/write.h"
 
+#include <string.h>
+
 #include "onnx/fields.h"
+#include "onnx/wire.h"
 
 int64_t tn_ir_version_for(int64_t opset) {
   enum { OLDEST = 4 };
@@ -69,6 +72,38 @@ void tn_write_value_info(tn_encoder *encoder, uint32_t number, const tn_spec *sp
   tn_encode_end(encoder, mark);
 }
 
+tn_error *tn_write_info_fields(tn_encoder *encoder, const char *name, const tn_type *type) {
+  tn_spec *spec;
+  TN_TRY(tn_spec_from_type(name, type, &spec));
+  tn_encode_text(encoder, TN_INFO_NAME, name);
+  write_type(encoder, TN_INFO_TYPE, spec);
+  tn_spec_release(spec);
+  return NULL;
+}
+
+void tn_write_node_identity(tn_encoder *encoder, const char *name, const char *domain,
+                            const char *op_type) {
+  tn_encode_text(encoder, TN_NODE_NAME, name);
+  tn_encode_text(encoder, TN_NODE_OP_TYPE, op_type);
+  if (*domain) {
+    tn_encode_text(encoder, TN_NODE_DOMAIN, domain);
+  }
+}
+
+static void write_entry(tn_encoder *encoder, uint32_t number, tn_string key, tn_string value) {
+  tn_mark mark = tn_encode_begin(encoder, number);
+  tn_encode_bytes(encoder, TN_ENTRY_KEY, key);
+  tn_encode_bytes(encoder, TN_ENTRY_VALUE, value);
+  tn_encode_end(encoder, mark);
+}
+
+void tn_write_metadata(tn_encoder *encoder, const tn_about *about) {
+  for (size_t i = 0; i < about->metadata.count; i++) {
+    const tn_property *property = &about->metadata.items[i];
+    write_entry(encoder, TN_MODEL_METADATA, property->key, property->value);
+  }
+}
+
 static void write_integers(tn_encoder *encoder, uint32_t number, tn_ints list) {
   for (size_t i = 0; i < list.count; i++) {
     tn_encode_integer(encoder, number, list.items[i]);
@@ -81,19 +116,80 @@ static void write_strings(tn_encoder *encoder, uint32_t number, tn_strings list)
   }
 }
 
-void tn_write_tensor(tn_encoder *encoder, uint32_t number, const char *name,
-                     const tn_tensor *tensor) {
-  tn_mark mark = tn_encode_begin(encoder, number);
+/* Gives the tensor a place outside, unless its elements have one. */
+static tn_error *place_outside(tn_outside *outside, const tn_tensor *tensor, size_t *position) {
+  const uintptr_t key[] = {(uintptr_t)tensor->data, tensor->size};
+  tn_entry *entry = tn_table_enter(&outside->positions, outside->arena, key, sizeof key);
+  TN_NEED(entry);
+  if (!entry->value) {
+    bool large = tensor->size >= (size_t)16 * TN_OUTSIDE_ALIGNMENT;
+    size_t offset = tn_round_up(outside->size, large ? TN_OUTSIDE_ALIGNMENT : TN_ALIGNMENT);
+    TN_NEED(entry->value = tn_arena_copy(outside->arena, &outside->tensors.count, sizeof(size_t)));
+    TN_TRY(TN_PUSH(outside->arena, &outside->tensors, (tn_splice){offset, tensor}));
+    outside->size = offset + tensor->size;
+  }
+  *position = *(const size_t *)entry->value;
+  return NULL;
+}
+
+static void write_placement(tn_encoder *encoder, const char *key, const char *value) {
+  write_entry(encoder, TN_TENSOR_EXTERNAL, (tn_string){key, strlen(key)},
+              (tn_string){value, strlen(value)});
+}
+
+static tn_label decimal(size_t number) {
+  tn_label label = {""};
+  tn_label_append(&label, "%zu", number);
+  return label;
+}
+
+static void write_outside(tn_encoder *encoder, const tn_tensor *tensor) {
+  const tn_outside *outside = encoder->outside;
+  size_t position = 0;
+  if (encoder->failed ||
+      !tn_encoder_check(encoder, place_outside(encoder->outside, tensor, &position))) {
+    return;
+  }
+  if (outside->location) {
+    write_placement(encoder, "location", outside->location);
+    write_placement(encoder, "offset", decimal(outside->tensors.items[position].offset).text);
+  } else {
+    write_placement(encoder, "location", decimal(position).text);
+  }
+  write_placement(encoder, "length", decimal(tensor->size).text);
+  tn_encode_integer(encoder, TN_TENSOR_LOCATION, TN_STORED_OUTSIDE);
+}
+
+static void write_tensor_fields(tn_encoder *encoder, const tn_tensor *tensor) {
   write_integers(encoder, TN_TENSOR_DIMS, (tn_ints){tensor->dims, (size_t)tensor->rank});
   tn_encode_integer(encoder, TN_TENSOR_DTYPE, tensor->dtype);
-  if (name) {
-    tn_encode_text(encoder, TN_TENSOR_NAME, name);
-  }
   if (tensor->dtype == TN_STRING) {
     write_strings(encoder, TN_TENSOR_STRINGS, (tn_strings){tensor->data, tensor->count});
+  } else if (encoder->outside && tensor->size > TN_LARGEST_INSIDE) {
+    write_outside(encoder, tensor);
   } else {
     tn_encode_elements(encoder, TN_TENSOR_RAW, tensor);
   }
+}
+
+void tn_write_initializer(tn_encoder *encoder, const char *name, const tn_tensor *tensor,
+                          tn_string notes) {
+  tn_mark mark = tn_encode_begin(encoder, TN_GRAPH_INITIALIZER);
+  tn_encode_text(encoder, TN_TENSOR_NAME, name);
+  tn_wire_field note;
+  while (notes.size && tn_encoder_check(encoder, tn_wire_next(&notes, &note))) {
+    if (note.number == TN_INFO_DOC || note.number == TN_INFO_METADATA) {
+      tn_encode_bytes(encoder, note.number == TN_INFO_DOC ? TN_TENSOR_DOC : TN_TENSOR_METADATA,
+                      note.content);
+    }
+  }
+  write_tensor_fields(encoder, tensor);
+  tn_encode_end(encoder, mark);
+}
+
+static void write_tensor(tn_encoder *encoder, uint32_t number, const tn_tensor *tensor) {
+  tn_mark mark = tn_encode_begin(encoder, number);
+  write_tensor_fields(encoder, tensor);
   tn_encode_end(encoder, mark);
 }
 
@@ -109,7 +205,7 @@ static void write_content(tn_encoder *encoder, const tn_attribute *attribute) {
       tn_encode_bytes(encoder, TN_SETTING_STRING, attribute->string);
       break;
     case TN_ATTRIBUTE_TENSOR:
-      tn_write_tensor(encoder, TN_SETTING_TENSOR, NULL, attribute->tensor);
+      write_tensor(encoder, TN_SETTING_TENSOR, attribute->tensor);
       break;
     case TN_ATTRIBUTE_FLOATS:
       for (size_t i = 0; i < attribute->reals.count; i++) {
@@ -130,8 +226,8 @@ static void write_content(tn_encoder *encoder, const tn_attribute *attribute) {
   }
 }
 
-void tn_write_attribute(tn_encoder *encoder, uint32_t number, const tn_attribute *attribute) {
-  tn_mark mark = tn_encode_begin(encoder, number);
+tn_mark tn_begin_attribute(tn_encoder *encoder, const tn_attribute *attribute) {
+  tn_mark mark = tn_encode_begin(encoder, TN_NODE_ATTRIBUTE);
   if (attribute->type == TN_ATTRIBUTE_OPAQUE) {
     tn_encode_fields(encoder, attribute->string);
   } else {
@@ -140,5 +236,5 @@ void tn_write_attribute(tn_encoder *encoder, uint32_t number, const tn_attribute
   }
   /* Last, to overrule the name in an opaque one that a function received under another. */
   tn_encode_text(encoder, TN_SETTING_NAME, attribute->name);
-  tn_encode_end(encoder, mark);
+  return mark;
 }

@@ -1,4 +1,4 @@
-/* Encoding ONNX's messages. Each function writes one field of that number. */
+/* Encoding ONNX's messages. A function that takes a number writes one field of that number. */
 #ifndef TN_ONNX_WRITE_H
 #define TN_ONNX_WRITE_H
 
@@ -10,12 +10,18 @@ int64_t tn_ir_version_for(int64_t opset);
 
 void tn_write_opset(tn_encoder *encoder, uint32_t number, tn_opset opset);
 void tn_write_value_info(tn_encoder *encoder, uint32_t number, const tn_spec *spec);
+void tn_write_metadata(tn_encoder *encoder, const tn_about *about);
 
-/* The tensor is on the CPU, and outlives the encoder. `name` may be NULL. */
-void tn_write_tensor(tn_encoder *encoder, uint32_t number, const char *name,
-                     const tn_tensor *tensor);
+/* The fields of a ValueInfoProto, and those of a NodeProto, that say what it is. */
+tn_error *tn_write_info_fields(tn_encoder *encoder, const char *name, const tn_type *type);
+void tn_write_node_identity(tn_encoder *encoder, const char *name, const char *domain,
+                            const char *op_type);
 
-/* Of any type but a graph. */
-void tn_write_attribute(tn_encoder *encoder, uint32_t number, const tn_attribute *attribute);
+/* Into a graph. The tensor is on the CPU, and outlives the encoder. The notes are a value's. */
+void tn_write_initializer(tn_encoder *encoder, const char *name, const tn_tensor *tensor,
+                          tn_string notes);
+
+/* Into a node. The caller adds the content if that is a graph, and ends the field. */
+tn_mark tn_begin_attribute(tn_encoder *encoder, const tn_attribute *attribute);
 
 #endif

@@ -44,7 +44,7 @@ static void write_integer(tn_encoder *out, const char *name, int64_t value) {
 static void write_initializers(tn_encoder *out) {
   tn_tensor *scale;
   assert_ok(tn_tensor_new(TN_FLOAT32, 1, (int64_t[]){2}, (float[]){2, 3}, &scale));
-  tn_write_tensor(out, TN_GRAPH_INITIALIZER, "scale", scale);
+  tn_write_initializer(out, "scale", scale, (tn_string){0});
   tn_tensor_release(scale);
   MESSAGE(out, TN_GRAPH_SPARSE_INITIALIZER) {
     MESSAGE(out, TN_SPARSE_VALUES) { write_integer(out, "sparse", 7); }
@@ -72,7 +72,7 @@ static void write_graph(tn_encoder *out) {
   }
   MESSAGE(out, TN_GRAPH_NODE) {
     write_call(out, "h", "cap", NAMES("x"));
-    tn_write_attribute(out, TN_NODE_ATTRIBUTE, &(tn_attribute){"top", TN_ATTRIBUTE_FLOAT, {1}});
+    tn_encode_end(out, tn_begin_attribute(out, &(tn_attribute){"top", TN_ATTRIBUTE_FLOAT, {1}}));
   }
   write_initializers(out);
   write_info(out, TN_GRAPH_INPUT, "x", TN_FLOAT32, 3);

@@ -9,6 +9,7 @@ from tenonrt.graph._optimize import Optimizing
 from tenonrt.graph._paths import Paths
 from tenonrt.graph._read import Reading
 from tenonrt.graph._run import Running
+from tenonrt.graph._save import Saving
 from tenonrt.graph._shapes import Shapes
 from tenonrt.graph._structure import Structure
 from tenonrt.graph._walks import Walking
@@ -27,6 +28,7 @@ class ModelGraph(
     Running,
     Shapes,
     Benchmarking,
+    Saving,
 ):
     """A model's operators and weights, to inspect, optimize and run. `onnx.load` and `OnnxModel.compile` give one."""
 

@@ -1,0 +1,3 @@
+from tenonrt._native.graph import GraphHandle
+
+def save(graph: GraphHandle, path: bytes, opset: int | None, external_data: bool | None) -> None: ...
