@@ -32,6 +32,10 @@ static tn_error *copy_notes(tn_graph *target, tn_string notes, tn_string *out) {
 /* Makes `made`, which is new, stand for `value`. */
 static tn_error *adopt(tn_copy *copy, const tn_value *value, tn_value *made) {
   copy->values[value->index] = made;
+  if (value->required) {
+    made->required = tn_type_copy(&copy->target->arena, value->required);
+    TN_NEED(made->required);
+  }
   return copy_notes(copy->target, value->notes, &made->notes);
 }
 
@@ -159,6 +163,21 @@ tn_error *tn_copy_node(tn_copy *copy, const tn_node *node, const char *name, tn_
     *out = made;
   }
   return NULL;
+}
+
+tn_error *tn_copy_as_output(const tn_value *value, tn_value *made, const char *name) {
+  tn_graph *target = made->graph;
+  if (!tn_has_rank(made->type) && tn_has_rank(value->type)) {
+    tn_shape shape = tn_shape_of(value->type);
+    for (int axis = 0; axis < shape.rank; axis++) {
+      shape.dims[axis] = tn_dim_is_fixed(shape.dims[axis]) ? shape.dims[axis] : tn_dim_unknown();
+    }
+    const tn_type *known =
+        tn_type_tensor(&target->arena, value->type->dtype, shape.rank, shape.dims);
+    TN_NEED(known);
+    TN_WRITE(target, made->declared, known);
+  }
+  return tn_add_output(target, name, made);
 }
 
 static tn_error *copy_opset(tn_graph *target, tn_opset opset) {

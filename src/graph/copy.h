@@ -34,6 +34,10 @@ tn_error *tn_copy_as_input(tn_copy *copy, const tn_value *value, const char *nam
 /* An operator, after those that it reads. A NULL `name` asks for its own; `out` may be NULL. */
 tn_error *tn_copy_node(tn_copy *copy, const tn_node *node, const char *name, tn_node **out);
 
+/* Makes `made`, which stands for `value`, an output of its graph. Where a cut has hidden its rank
+ * from inference, that of `value` is declared. */
+tn_error *tn_copy_as_output(const tn_value *value, tn_value *made, const char *name);
+
 /* Adds the source's opsets, keeping the highest of each domain, and those of its properties and
  * notes that the target lacks. It logs nothing, so it is for a new graph. */
 tn_error *tn_copy_about(tn_graph *target, const tn_graph *source);

@@ -36,6 +36,18 @@ static tn_error *rename_sample(tn_graph *graph, const char *old_name, const char
   return NULL;
 }
 
+/* What a part remembers of an input or an output goes by its name too. */
+static tn_error *rename_origins(tn_graph *graph, tn_origin_kind kind, const char *old_name,
+                                const char *new_name) {
+  for (size_t i = 0; i < graph->about.origins.count; i++) {
+    tn_origin *origin = &graph->about.origins.items[i];
+    if (origin->kind == kind && !strcmp(origin->name, old_name)) {
+      TN_WRITE(graph, origin->name, new_name);
+    }
+  }
+  return NULL;
+}
+
 static tn_error *remove_input(tn_graph *graph, const char *name) {
   tn_value *input;
   TN_TRY(find_input(graph, name, &input));
@@ -51,6 +63,7 @@ static tn_error *rename_input(tn_graph *graph, const char *old_name, const char 
   tn_value *input;
   TN_TRY(find_input(graph, old_name, &input));
   TN_TRY(tn_name_node(input->producer, new_name));
+  TN_TRY(rename_origins(graph, TN_ORIGIN_INPUT, old_name, input->name));
   return rename_sample(graph, old_name, input->name);
 }
 
@@ -84,6 +97,7 @@ static tn_error *rename_output(tn_graph *graph, const char *old_name, const char
   size_t index = 0;
   TN_TRY(tn_find_output(graph, old_name, &index));
   TN_TRY(tn_name_output(graph, index, new_name));
+  TN_TRY(rename_origins(graph, TN_ORIGIN_OUTPUT, old_name, graph->outputs.items[index].name));
   tn_value *value = graph->outputs.items[index].value;
   bool follows = value->kind == TN_VALUE_COMPUTED && !strcmp(value->name, old_name) &&
                  !tn_lookup_value(graph, new_name);

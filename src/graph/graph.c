@@ -131,6 +131,13 @@ int64_t tn_source_opset(const tn_graph *graph, const char *domain) {
 }
 
 tn_error *tn_spec_of_value(const char *name, const tn_value *value, tn_spec **out) {
+  const tn_type *declared = value->returned ? value->declared : NULL;
+  if (declared && !tn_has_rank(value->type) && tn_has_rank(declared) && value->type->dtype &&
+      !value->type->element) {
+    tn_shape shape = tn_shape_unknown(declared->rank);
+    tn_type ranked = {TN_TYPE_TENSOR, value->type->dtype, shape.rank, shape.dims};
+    return tn_spec_from_type(name, &ranked, out);
+  }
   if (!value->graph->about.ranges.count || value->type->rank <= 0) {
     return tn_spec_from_type(name, value->type, out);
   }

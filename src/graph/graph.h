@@ -40,6 +40,8 @@ struct tn_value {
       *declared; /* By the source, or NULL. It stands in where no dtype can be inferred. */
   tn_tensor
       *tensor; /* A constant's data, or an overridable input's default. Finalizing drops weights. */
+  /* NULL, or a dtype, a rank and fixed sizes that its readers need but `type` does not prove. */
+  const tn_type *required;
   tn_use *uses; /* In no particular order. */
   tn_string notes;
 };
@@ -206,7 +208,8 @@ tn_label tn_show_value(const tn_value *value);
 /* "Relu", or with its domain, "acme.Frob". */
 tn_label tn_show_operator(const tn_node *node);
 
-/* The type of a value and the ranges of its dims, under `name`. */
+/* The type of a value and the ranges of its dims, under `name`. A graph's output whose rank is not
+ * inferred shows the declared one. */
 tn_error *tn_spec_of_value(const char *name, const tn_value *value, tn_spec **out);
 
 /* Lets go of the data of every weight, for good. */

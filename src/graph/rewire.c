@@ -82,6 +82,9 @@ tn_error *tn_replace_uses(tn_value *old, tn_value *new, tn_retyping retyping) {
   if (old == new) {
     return NULL;
   }
+  if (old->required && !new->required) {
+    TN_WRITE(new->graph, new->required, old->required);
+  }
   tn_worklist readers = {0};
   tn_error *error = move_uses(&readers, old, new);
   error = error ? error : move_outputs(old, new, retyping);

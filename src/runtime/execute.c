@@ -41,7 +41,7 @@ static tn_error *fetch(execution *self, tn_slot_id slot, tn_data **data, const t
     *type = tn_type_of_data(&self->arena, value);
     TN_NEED(*type);
   }
-  return NULL;
+  return tn_check_required(self->session->plan, slot, *type);
 }
 
 /* An operator with bodies checks its inputs itself, since inferring it would walk them at each run.

@@ -34,6 +34,14 @@ void tn_plan_release(tn_plan *plan) {
 
 static void release_plan(void *plan) { tn_plan_release(plan); }
 
+tn_error *tn_check_required(const tn_plan *plan, tn_slot_id slot, const tn_type *type) {
+  const tn_value *value = slot == TN_NO_SLOT || !type ? NULL : plan->slots.items[slot].checked;
+  TN_REQUIRE(!value || tn_type_overlaps(value->required, type),
+             "%s is %s, but the part that it was merged into needs %s", tn_show_value(value).text,
+             tn_show_type(type).text, tn_show_type(value->required).text);
+  return NULL;
+}
+
 static void mark_needed(const tn_value *value, bool *needed) {
   if (value && value->kind == TN_VALUE_COMPUTED) {
     needed[value->producer->index] = true;
@@ -82,7 +90,8 @@ static tn_error *build(const request *wanted, tn_preparation *preparation, tn_pl
 
 static tn_error *add_slot(planner *self, const tn_value *value, tn_tensor *constant) {
   tn_plan *plan = self->plan;
-  TN_TRY(TN_PUSH(NULL, &plan->slots, (tn_slot){value->type}));
+  TN_TRY(TN_PUSH(NULL, &plan->slots,
+                 (tn_slot){value->type, .checked = value->required ? value : NULL}));
   plan->slots.items[plan->slots.count - 1].constant = tn_tensor_retain(constant);
   self->slot_of[value->index] = (tn_slot_id)plan->slots.count;
   return NULL;

@@ -16,6 +16,7 @@ typedef struct tn_slot {
   const tn_operand
       *fixed;          /* A constant's shape, and its data unless only packed copies are read. */
   tn_tensor *constant; /* That data. */
+  const tn_value *checked; /* Its value, if that has a `required` type. */
 } tn_slot;
 
 typedef enum tn_mode {
@@ -110,6 +111,9 @@ typedef struct tn_preparation {
 /* Packs constants where an operator asks for it, makes the others safe to read in any run, and lets
  * go of those that nothing reads any more. */
 tn_error *tn_prepare_constants(tn_plan *plan, tn_preparation *preparation);
+
+/* Refuses a concrete type that is not the one required of the slot's value. */
+tn_error *tn_check_required(const tn_plan *plan, tn_slot_id slot, const tn_type *type);
 
 static inline uint32_t tn_port_count(const tn_instruction *instruction) {
   return instruction->input_count + instruction->capture_count;

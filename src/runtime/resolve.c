@@ -57,6 +57,8 @@ static tn_error *infer(const tn_resolved *resolved, const tn_instruction *instru
   const tn_backend *backend = instruction->mode == TN_MODE_EARLY ? NULL : instruction->backend;
   TN_TRY(tn_executor_of(backend)->supports(context));
   for (size_t port = 0; port < instruction->output_count; port++) {
+    TN_TRY(tn_check_required(resolved->plan, instruction->first_output + port,
+                             context->outputs[port]));
     TN_TRY(operand_of(resolved->arena, context->outputs[port],
                       &resolved->operands[instruction->first_output + port]));
   }
@@ -75,6 +77,7 @@ static tn_error *resolve_instruction(const tn_resolved *resolved, const tn_instr
     if (operand) {
       types[port] = type_of(scratch, operand);
       TN_NEED(types[port]);
+      TN_TRY(tn_check_required(resolved->plan, instruction->inputs[port], types[port]));
     }
     if (operand && tn_is_shape_port(instruction->op, port)) {
       tensors[port] = tensor_over(scratch, operand);

@@ -151,7 +151,7 @@ static bool dtypes_meet(const tn_type *a, const tn_type *b) {
   return a->dtype == b->dtype || a->dtype == TN_UNDEFINED || b->dtype == TN_UNDEFINED;
 }
 
-bool tn_type_meets(const tn_type *a, const tn_type *b) {
+static bool meets(const tn_type *a, const tn_type *b, bool is_strict) {
   if (a->kind == TN_TYPE_UNKNOWN || b->kind == TN_TYPE_UNKNOWN) {
     return true;
   }
@@ -159,16 +159,19 @@ bool tn_type_meets(const tn_type *a, const tn_type *b) {
     return false;
   }
   if (a->element) {
-    return tn_type_meets(a->element, b->element);
+    return meets(a->element, b->element, is_strict);
   }
   for (int i = 0; a->rank == b->rank && i < a->rank; i++) {
-    bool is_fixed = tn_dim_is_fixed(a->dims[i]) || tn_dim_is_fixed(b->dims[i]);
-    if (is_fixed && !tn_dim_equal(a->dims[i], b->dims[i])) {
+    int fixed_count = tn_dim_is_fixed(a->dims[i]) + tn_dim_is_fixed(b->dims[i]);
+    if (fixed_count >= (is_strict ? 1 : 2) && !tn_dim_equal(a->dims[i], b->dims[i])) {
       return false;
     }
   }
   return a->rank == b->rank || !tn_has_rank(a) || !tn_has_rank(b);
 }
+
+bool tn_type_meets(const tn_type *a, const tn_type *b) { return meets(a, b, true); }
+bool tn_type_overlaps(const tn_type *a, const tn_type *b) { return meets(a, b, false); }
 
 static tn_error *either_tensor(tn_arena *arena, const tn_type *a, const tn_type *b,
                                const tn_type **out) {

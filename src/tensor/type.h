@@ -64,6 +64,10 @@ bool tn_type_identical(const tn_type *a, const tn_type *b);
  * dynamic dims against dynamic ones. What is unknown meets anything. */
 bool tn_type_meets(const tn_type *a, const tn_type *b);
 
+/* Whether some value could have both types. Unlike above, a fixed size may face a dynamic dim. The
+ * dims of the two may come from different tables. */
+bool tn_type_overlaps(const tn_type *a, const tn_type *b);
+
 /* What holds of a value that has one of two types. Refuses differing kinds or dtypes. */
 tn_error *tn_type_either(tn_arena *arena, const tn_type *a, const tn_type *b, const tn_type **out);
 

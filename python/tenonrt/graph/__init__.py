@@ -5,6 +5,13 @@ from tenonrt.graph._bench import BenchReport as BenchReport
 from tenonrt.graph._bench import FeedFill as FeedFill
 from tenonrt.graph._bench import StepTime as StepTime
 from tenonrt.graph._compile import CompileOptions as CompileOptions
+from tenonrt.graph._compose import CrossDevice as CrossDevice
+from tenonrt.graph._compose import IoNames as IoNames
+from tenonrt.graph._compose import NameKind as NameKind
+from tenonrt.graph._compose import Rename as Rename
+from tenonrt.graph._compose import extract as extract
+from tenonrt.graph._compose import merge as merge
+from tenonrt.graph._compose import split as split
 from tenonrt.graph._cuts import ValueCut as ValueCut
 from tenonrt.graph._model_graph import ModelGraph as ModelGraph
 from tenonrt.graph._op_code import OpCode as OpCode
