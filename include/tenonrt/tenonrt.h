@@ -13,6 +13,7 @@
 #include "tenonrt/node.h"
 #include "tenonrt/optimize.h"
 #include "tenonrt/path.h"
+#include "tenonrt/pattern.h"
 #include "tenonrt/process.h"
 #include "tenonrt/run.h"
 #include "tenonrt/structure.h"

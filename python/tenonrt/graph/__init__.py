@@ -18,6 +18,9 @@ from tenonrt.graph._op_code import OpCode as OpCode
 from tenonrt.graph._optimize import OptimizeReport as OptimizeReport
 from tenonrt.graph._paths import MAX_PATHS_WITHOUT_LIMIT as MAX_PATHS_WITHOUT_LIMIT
 from tenonrt.graph._paths import WeightedPath as WeightedPath
+from tenonrt.graph._patterns import Match as Match
+from tenonrt.graph._patterns import NameMatch as NameMatch
+from tenonrt.graph._patterns import Pattern as Pattern
 from tenonrt.graph._shapes import DimDomain as DimDomain
 from tenonrt.graph._shapes import DimKind as DimKind
 from tenonrt.graph._shapes import InputShape as InputShape

@@ -7,6 +7,7 @@ from tenonrt.graph._edit import Editing
 from tenonrt.graph._interface import Interface
 from tenonrt.graph._optimize import Optimizing
 from tenonrt.graph._paths import Paths
+from tenonrt.graph._patterns import Matching
 from tenonrt.graph._read import Reading
 from tenonrt.graph._run import Running
 from tenonrt.graph._save import Saving
@@ -18,6 +19,7 @@ from tenonrt.graph._walks import Walking
 class ModelGraph(
     Interface,
     Reading,
+    Matching,
     Walking,
     Paths,
     Structure,
