@@ -1,0 +1,121 @@
+#include "passes/fusion/parts.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "kernels/convert.h"
+
+static const void *setting(const tn_node *node, const char *name) {
+  const tn_field *field = node->op->fields;
+  while (strcmp(field->name, name) != 0) {
+    field++;
+  }
+  return (const char *)node->parsed + field->offset;
+}
+
+int64_t tn_int_setting(const tn_node *node, const char *name) {
+  return *(const int64_t *)setting(node, name);
+}
+
+float tn_float_setting(const tn_node *node, const char *name) {
+  return *(const float *)setting(node, name);
+}
+
+tn_choice tn_choice_setting(const tn_node *node, const char *name) {
+  return *(const tn_choice *)setting(node, name);
+}
+
+tn_ints tn_ints_setting(const tn_node *node, const char *name) {
+  return *(const tn_ints *)setting(node, name);
+}
+
+tn_error *tn_follow(const tn_value *value, tn_node **out) {
+  TN_REQUIRE(!value->returned, "%s is an output of the graph", tn_show_value(value).text);
+  TN_REQUIRE(value->uses, "nothing reads %s", tn_show_value(value).text);
+  TN_REQUIRE(!value->uses->next, "%s is read by both '%s' and '%s'", tn_show_value(value).text,
+             value->uses->next->node->name, value->uses->node->name);
+  *out = value->uses->node;
+  return NULL;
+}
+
+bool tn_is_number_beside(const tn_value *value, const tn_value *beside, double *out) {
+  return tn_is_scalar(value, out) && isfinite(*out) &&
+         value->type->rank <= TN_MAX(beside->type->rank, 0);
+}
+
+bool tn_is_same_number(double a, double b, tn_dtype dtype) {
+  /* A few roundings; and in float32, the six digits of a 1.41421 in a model's source. */
+  double tolerance = dtype == TN_FLOAT32    ? 3e-6
+                     : dtype == TN_FLOAT16  ? 1e-3
+                     : dtype == TN_BFLOAT16 ? 8e-3
+                                            : 1e-15;
+  return fabs(a - b) <= tolerance * fmin(fabs(a), fabs(b));
+}
+
+bool tn_broadcasts_to(const tn_type *operand, const tn_type *shape) {
+  if (!tn_has_rank(operand) || operand->rank > TN_MAX(shape->rank, 0)) {
+    return false;
+  }
+  for (int axis = 0; axis < operand->rank; axis++) {
+    tn_dim size = operand->dims[axis];
+    if (!tn_dim_is(size, 1) &&
+        !tn_dim_equal(size, shape->dims[shape->rank - operand->rank + axis])) {
+      return false;
+    }
+  }
+  return true;
+}
+
+int tn_known_integers(const tn_value *value, int64_t *items, int most) {
+  if (!value || !value->type->contents || tn_type_count(value->type).constant > most) {
+    return -1;
+  }
+  int count = (int)tn_type_count(value->type).constant;
+  for (int i = 0; i < count; i++) {
+    if (!tn_dim_is_fixed(value->type->contents[i])) {
+      return -1;
+    }
+    items[i] = value->type->contents[i].constant;
+  }
+  return count;
+}
+
+tn_error *tn_read_numbers(tn_rewrite *rewrite, const tn_value *constant, double **out) {
+  const tn_tensor *tensor = tn_constant_of(constant);
+  TN_REQUIRE(tensor, "%s is not a constant", tn_show_value(constant).text);
+  TN_TRY(tn_tensor_check_source(tensor));
+  *out = TN_ARENA_ARRAY(rewrite->scratch, double, tensor->count);
+  TN_NEED(*out);
+  tn_convert(TN_FLOAT64, *out, tensor->dtype, tensor->data, tensor->count);
+  return NULL;
+}
+
+tn_error *tn_build_numbers(tn_rewrite *rewrite, tn_dtype dtype, int rank, const int64_t *dims,
+                           const double *numbers, tn_value **out) {
+  tn_tensor *tensor;
+  TN_TRY(tn_tensor_allocate(dtype, rank, dims, &tensor));
+  TN_TRY(tn_arena_keep_tensor(rewrite->scratch, tensor));
+  tn_convert(dtype, tensor->data, TN_FLOAT64, numbers, tensor->count);
+  double *stored = TN_ARENA_ARRAY(rewrite->scratch, double, tensor->count);
+  TN_NEED(stored);
+  tn_convert(TN_FLOAT64, stored, dtype, tensor->data, tensor->count);
+  for (size_t i = 0; i < tensor->count; i++) {
+    TN_REQUIRE(isfinite(stored[i]), "a constant would hold %g", stored[i]);
+  }
+  return tn_add_constant(rewrite->graph, NULL, tensor, out);
+}
+
+tn_error *tn_build_variant(tn_rewrite *rewrite, const tn_node *node, tn_value *const *inputs,
+                           size_t input_count, const tn_attribute *changes, size_t change_count,
+                           tn_value **out) {
+  TN_VECTOR(tn_attribute) all = {0};
+  for (size_t i = 0; i < node->attribute_count; i++) {
+    if (!tn_find_attribute(changes, change_count, node->attributes[i].name)) {
+      TN_TRY(TN_PUSH(rewrite->scratch, &all, node->attributes[i]));
+    }
+  }
+  for (size_t i = 0; i < change_count; i++) {
+    TN_TRY(TN_PUSH(rewrite->scratch, &all, changes[i]));
+  }
+  return tn_build(rewrite, node->code, inputs, input_count, all.items, all.count, out);
+}

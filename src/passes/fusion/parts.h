@@ -1,0 +1,52 @@
+/* What the fusions ask of the parts of a pattern, and the constants that they build. */
+#ifndef TN_PASSES_FUSION_PARTS_H
+#define TN_PASSES_FUSION_PARTS_H
+
+#include "graph/match.h"
+#include "graph/rewrite.h"
+
+/* An attribute that the node's operator has, with its default; a choice is its position. */
+int64_t tn_int_setting(const tn_node *node, const char *name);
+float tn_float_setting(const tn_node *node, const char *name);
+tn_choice tn_choice_setting(const tn_node *node, const char *name);
+tn_ints tn_ints_setting(const tn_node *node, const char *name);
+
+/* The operand of a binary operator that `one` is not. */
+static inline tn_value *tn_other_operand(const tn_node *node, const tn_value *one) {
+  return tn_node_read(node, tn_node_read(node, 0) == one);
+}
+
+/* The node that reads the value, or a refusal that says who else does. */
+tn_error *tn_follow(const tn_value *value, tn_node **out);
+
+/* Whether the value is one finite number that leaves the shape of `beside` as it is. */
+bool tn_is_number_beside(const tn_value *value, const tn_value *beside, double *out);
+
+/* Whether two numbers differ only as a constant does that is written out to the dtype's digits. */
+bool tn_is_same_number(double a, double b, tn_dtype dtype);
+
+/* Whether a float attribute holds the number as well as the dtype does. */
+static inline bool tn_fits_attribute(double number, tn_dtype dtype) {
+  return tn_is_same_number((float)number, number, dtype);
+}
+
+/* Whether broadcasting with the operand is proven to leave this shape as it is. */
+bool tn_broadcasts_to(const tn_type *operand, const tn_type *shape);
+
+/* Copies the elements of an integer value if all are known numbers, and gives their count, else -1.
+ */
+int tn_known_integers(const tn_value *value, int64_t *items, int most);
+
+/* The elements of a constant, in the rewrite's scratch memory. */
+tn_error *tn_read_numbers(tn_rewrite *rewrite, const tn_value *constant, double **out);
+
+/* A constant of these numbers. Refuses one that is not finite in the dtype. */
+tn_error *tn_build_numbers(tn_rewrite *rewrite, tn_dtype dtype, int rank, const int64_t *dims,
+                           const double *numbers, tn_value **out);
+
+/* Like `node`, with these inputs, and with `changes` in place of its attributes of those names. */
+tn_error *tn_build_variant(tn_rewrite *rewrite, const tn_node *node, tn_value *const *inputs,
+                           size_t input_count, const tn_attribute *changes, size_t change_count,
+                           tn_value **out);
+
+#endif
