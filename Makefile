@@ -7,6 +7,7 @@ help:
 	@echo "make format     reformat the sources"
 	@echo "make bench      time TenonRT, ONNX Runtime and OpenVINO  [MODELS=folder ONLY=names]"
 	@echo "make accuracy   compare with ONNX Runtime's answers      [MODELS=folder ONLY=names]"
+	@echo "make roundtrip  cut, save and merge the benchmark models [MODELS=folder ONLY=names]"
 	@echo "make clean      remove build/ and .venv/"
 
 PYTHON ?= python3
@@ -30,7 +31,7 @@ export CMAKE_GENERATOR := Ninja
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 .PHONY: help demo test test-c test-sanitized test-neon test-python lint lint-c lint-python format \
-  bench accuracy models clean build-tools test-tools
+  bench accuracy roundtrip models clean build-tools test-tools
 
 # Set-up
 
@@ -135,6 +136,9 @@ bench: models .venv/openvino
 
 accuracy: models
 	@$(BIN)/python bench/accuracy.py $(MODELS) $(ONLY)
+
+roundtrip: models
+	@$(BIN)/python bench/roundtrip.py $(MODELS) $(ONLY)
 
 clean:
 	rm -rf build .venv
