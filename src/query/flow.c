@@ -12,16 +12,17 @@
 #define OUTSIDE (UINT32_MAX - 1)
 #define SOURCE UINT32_MAX
 
-enum { FIRST_REACH = 16, GROWTH = 4, WORK_BETWEEN_POLLS = 1 << 18 };
+enum { FIRST_REACH = 32, FEW_ARCS = 8, GROWTH = 4, WORK_BETWEEN_POLLS = 1 << 18 };
 
 typedef struct arc {
-  int64_t residual;
+  int64_t residual, capacity;
   tn_vertex head;
   uint32_t opposite;
 } arc;
 
 typedef struct vertex {
   int64_t excess;
+  int64_t supply; /* The excess that it has before any push. */
   uint32_t label;
   uint32_t current; /* The arc to try next. */
   tn_vertex next_active;
@@ -38,6 +39,9 @@ struct tn_network {
   size_t link_count, vertex_count;
   uint32_t *first; /* The arcs from `v` are those from `first[v]` up to `first[v + 1]`. */
   arc *arcs;
+  bool *is_used;  /* By arc. */
+  uint32_t *used; /* The arcs that were pushed along for this sink. */
+  size_t used_count;
   vertex *vertices;
   level *levels;
   tn_vertex *region; /* In order of distance. */
@@ -62,11 +66,14 @@ tn_error *tn_network_new(tn_arena *arena, size_t vertex_count, const tn_link *li
       vertex_count,
       .first = TN_ARENA_ARRAY(arena, uint32_t, vertex_count + 1),
       .arcs = TN_ARENA_ARRAY(arena, arc, 2 * link_count),
+      .is_used = TN_ARENA_ARRAY(arena, bool, 2 * link_count),
+      .used = TN_ARENA_ARRAY(arena, uint32_t, 2 * link_count),
       .vertices = TN_ARENA_ARRAY(arena, vertex, vertex_count),
       .levels = TN_ARENA_ARRAY(arena, level, vertex_count),
       .region = TN_ARENA_ARRAY(arena, tn_vertex, vertex_count),
   };
-  TN_NEED(self->first && self->arcs && self->vertices && self->levels && self->region);
+  TN_NEED(self->first && self->arcs && self->is_used && self->used && self->vertices &&
+          self->levels && self->region);
   for (size_t i = 0; i < link_count; i++) {
     self->first[links[i].from + 1]++;
     self->first[links[i].to + 1]++;
@@ -86,8 +93,10 @@ void tn_network_reset(tn_network *network, bool mirrored) {
   for (size_t i = 0; i < network->link_count; i++) {
     tn_link link = network->links[i];
     uint32_t there = vertices[link.from].current++, back = vertices[link.to].current++;
-    network->arcs[there] = (arc){mirrored ? link.backward : link.forward, link.to, back};
-    network->arcs[back] = (arc){mirrored ? link.forward : link.backward, link.from, there};
+    int64_t forward = mirrored ? link.backward : link.forward,
+            backward = mirrored ? link.forward : link.backward;
+    network->arcs[there] = (arc){forward, forward, link.to, back};
+    network->arcs[back] = (arc){backward, backward, link.from, there};
   }
   network->region_size = 0;
 }
@@ -115,11 +124,11 @@ void tn_network_add_source(tn_network *network, tn_vertex source) {
       if (vertices[out->head].label == SOURCE) {
         continue;
       }
-      if (out->residual == TN_UNBOUNDED) {
+      if (out->capacity == TN_UNBOUNDED) {
         vertices[out->head].label = SOURCE;
         pending[count++] = out->head;
       } else {
-        vertices[out->head].excess += out->residual;
+        vertices[out->head].excess = vertices[out->head].supply += out->capacity;
       }
     }
   }
@@ -129,7 +138,7 @@ static uint32_t degree(const tn_network *self, tn_vertex v) {
   return self->first[v + 1] - self->first[v];
 }
 
-/* Labels the region, breadth first. A vertex with too many arcs is not searched from, so that a
+/* Labels the region, breadth first. Of too many arcs only the first few are searched, so that a
  * value with many readers hides nothing that is near. Returns whether nothing was left out. */
 static bool survey(tn_network *self, tn_vertex sink) {
   forget_region(self);
@@ -140,12 +149,13 @@ static bool survey(tn_network *self, tn_vertex sink) {
   self->region[self->region_size++] = sink;
   for (uint32_t i = 0; i < self->region_size; i++) {
     tn_vertex v = self->region[i];
-    if (degree(self, v) > self->reach - searched) {
+    size_t left = self->reach - searched, count = degree(self, v);
+    if (count > left) {
       is_complete = false;
-      continue;
+      count = TN_MIN(left, (size_t)FEW_ARCS);
     }
-    searched += degree(self, v);
-    for (uint32_t a = self->first[v]; a < self->first[v + 1]; a++) {
+    searched += count;
+    for (size_t a = self->first[v]; a < self->first[v] + count; a++) {
       const arc *out = &self->arcs[a];
       if (vertices[out->head].label == OUTSIDE && self->arcs[out->opposite].residual) {
         vertices[out->head].label = vertices[v].label + 1;
@@ -181,7 +191,12 @@ static void fill_levels(tn_network *self) {
   }
 }
 
-static void push(tn_network *self, vertex *from, arc *along) {
+static void push(tn_network *self, vertex *from) {
+  arc *along = &self->arcs[from->current];
+  if (!self->is_used[from->current]) {
+    self->is_used[from->current] = true;
+    self->used[self->used_count++] = from->current;
+  }
   int64_t amount = TN_MIN(from->excess, along->residual);
   int64_t *back = &self->arcs[along->opposite].residual;
   along->residual -= along->residual == TN_UNBOUNDED ? 0 : amount;
@@ -226,9 +241,9 @@ static void discharge(tn_network *self, tn_vertex v) {
   do {
     size_t end = TN_MIN(self->first[v + 1], at->current + self->reach);
     for (; at->current < end; at->current++) {
-      arc *out = &self->arcs[at->current];
+      const arc *out = &self->arcs[at->current];
       if (out->residual && self->vertices[out->head].label == at->label - 1) {
-        push(self, at, out);
+        push(self, at);
         if (!at->excess) {
           return;
         }
@@ -250,6 +265,21 @@ static void drain(tn_network *self) {
   }
 }
 
+static void restore(tn_network *self, arc *used) {
+  used->residual = used->capacity;
+  self->vertices[used->head].excess = self->vertices[used->head].supply;
+}
+
+/* A flow that was kept would leave excess where the next sink has to search far for it. */
+static void undo_flow(tn_network *self) {
+  while (self->used_count) {
+    uint32_t a = self->used[--self->used_count];
+    self->is_used[a] = false;
+    restore(self, &self->arcs[a]);
+    restore(self, &self->arcs[self->arcs[a].opposite]);
+  }
+}
+
 tn_error *tn_network_cut(tn_network *network, tn_vertex sink, int64_t bound, int64_t *out) {
   const vertex *goal = &network->vertices[sink];
   *out = bound;
@@ -268,6 +298,7 @@ tn_error *tn_network_cut(tn_network *network, tn_vertex sink, int64_t bound, int
       TN_TRY(tn_poll_interrupt());
     }
   }
+  undo_flow(network);
   return NULL;
 }
 

@@ -1,7 +1,7 @@
 /* Minimum cuts in a network, from a growing set of sources to one sink after another.
  *
- * The flow to one sink is kept for the next, and each search starts at the sink and widens only as
- * far as it must. So many sinks together cost little more than one. */
+ * Each search starts at the sink and widens only as far as it must, trying a vertex's earliest
+ * links first. The sources soon lie near every sink, so many sinks cost little more than one. */
 #ifndef TN_QUERY_FLOW_H
 #define TN_QUERY_FLOW_H
 
@@ -31,7 +31,7 @@ void tn_network_reset(tn_network *network, bool mirrored);
 void tn_network_add_source(tn_network *network, tn_vertex source);
 
 /* The capacity of the minimum cut between the sources and `sink` if that is below `bound`, else
- * `bound`. The sink must become a source before the next call. It polls for interrupts. */
+ * `bound`. It polls for interrupts, after which the network must not be used. */
 tn_error *tn_network_cut(tn_network *network, tn_vertex sink, int64_t bound, int64_t *out);
 
 /* After a cut below its bound: whether a vertex is on the side of the sink. */
