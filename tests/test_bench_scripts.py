@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import accuracy
+import graph_algorithms
 import numpy as np
 import pytest
 from onnx import helper
@@ -38,3 +39,9 @@ def test_the_accuracy_command_fails_on_a_miss(tmp_path, bound, status, verdict):
     command = [sys.executable, accuracy.__file__, tmp_path, "vit", f"--bound={bound}"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert (result.returncode, result.stdout.count(verdict)) == (status, 2), result.stderr
+
+
+def test_the_graph_benchmark_agrees_with_rustworkx_and_prints_its_tables():
+    command = [sys.executable, graph_algorithms.__file__, "--nodes", "50", "200", "--turns", "1"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert (result.returncode, result.stdout.count("| dominators")) == (0, 3), result.stderr

@@ -1,12 +1,17 @@
-from collections.abc import Callable, Iterable
-from typing import Self, SupportsFloat
+from collections.abc import Callable, Iterable, Iterator
+from typing import Self, SupportsFloat, final
 
 from typing_extensions import disjoint_base
 
+from tenonrt._native.core import Handle
 from tenonrt._native.graph import GraphHandle
 from tenonrt.graph._views import Edge, Node
 
 MAX_PATHS_WITHOUT_LIMIT: int
+
+@final
+class PathEdges(Handle):
+    def __iter__(self) -> Iterator[Edge]: ...
 
 @disjoint_base
 class Search:
@@ -26,10 +31,10 @@ class Search:
     def reaches(self, dst: Node) -> bool: ...
     def shortest(
         self, dst: Node, edge_cost: Callable[[Edge], SupportsFloat] | None
-    ) -> tuple[list[Node], list[Edge], float]: ...
+    ) -> tuple[list[Node], PathEdges, float]: ...
 
 def critical_path(
     graph: GraphHandle,
     node_cost: Callable[[Node], SupportsFloat] | None,
     edge_cost: Callable[[Edge], SupportsFloat] | None,
-) -> tuple[list[Node], list[Edge], float]: ...
+) -> tuple[list[Node], PathEdges, float]: ...

@@ -1,5 +1,6 @@
 """Listing, counting and weighing paths."""
 
+cimport cython
 from cpython.float cimport PyFloat_AsDouble
 from libc.stdint cimport uint64_t
 
@@ -73,10 +74,40 @@ cdef tn_error *ask_edge_cost(void *callback, tn_edge edge, double *cost) noexcep
     return NULL
 
 
-cdef tuple take_path(GraphHandle graph, tn_weighted_path path, bint with_edges):
+@cython.final
+cdef class PathEdges(Handle):
+    """The edges of a path, with the keys that they had when it was found, for viewing them later."""
+
+    cdef GraphHandle graph
+    cdef tn_edge_list edges
+    cdef Scratch scratch
+    cdef const char **names
+
+    def __dealloc__(self):
+        tn_free_result(self.edges.items)
+
+    def __iter__(self):
+        return iter([view_named_edge(self.graph, self.edges.items[i], self.names[i], self.names[i + 1])
+                     for i in range(self.edges.count)])
+
+
+cdef tuple take_path(GraphHandle graph, tn_weighted_path path):
+    cdef PathEdges edges
+    cdef size_t i
+    cdef bint was_collecting = pause_collector()
     try:
-        return view_nodes(graph, path.nodes), view_edges(graph, path.edges) if with_edges else [], path.cost
+        edges = new_handle(PathEdges)
+        edges.graph = graph
+        edges.edges = path.edges
+        path.edges.items = NULL
+        edges.scratch = Scratch()
+        edges.names = <const char **>edges.scratch.allocate(path.nodes.count, sizeof(char *))
+        nodes = view_nodes(graph, path.nodes)
+        for i in range(path.nodes.count):
+            edges.names[i] = (<NodeHandle>nodes[i]).key.name
+        return nodes, edges, path.cost
     finally:
+        resume_collector(was_collecting)
         tn_free_result(path.nodes.items)
         tn_free_result(path.edges.items)
 
@@ -118,9 +149,11 @@ cdef class Search:
         with nogil:
             error = tn_graph_all_simple_edge_paths(self.graph.pointer, self.src, end, &self.options, &found)
         check(error)
+        cdef bint was_collecting = pause_collector()
         try:
             return [view_edges(self.graph, found.items[i]) for i in range(found.count)]
         finally:
+            resume_collector(was_collecting)
             tn_free_result(found.items)
 
     def paths_to(self, target):
@@ -161,7 +194,7 @@ cdef class Search:
             error = tn_graph_shortest_path(self.graph.pointer, self.src, end, ask, <void *>callback, &self.options,
                                            &found)
         check(error)
-        return take_path(self.graph, found, edge_cost is not None)
+        return take_path(self.graph, found)
 
 
 def critical_path(GraphHandle graph not None, node_cost, edge_cost):
@@ -173,4 +206,4 @@ def critical_path(GraphHandle graph not None, node_cost, edge_cost):
     with nogil:
         error = tn_graph_critical_path(graph.pointer, ask_node, <void *>of_node, ask_edge, <void *>of_edge, &found)
     check(error)
-    return take_path(graph, found, True)
+    return take_path(graph, found)

@@ -60,11 +60,13 @@ def dominators(GraphHandle graph not None, bint post):
     with nogil:
         error = tn_graph_post_dominators(graph.pointer, &found) if post else tn_graph_dominators(graph.pointer, &found)
     check(error)
+    cdef bint was_collecting = pause_collector()
     try:
         views = view_nodes(graph, found.nodes)
-        return {views[i]: None if found.numbers[i] == TN_NO_DOMINATOR else views[found.numbers[i]]
-                for i in range(found.nodes.count)}
+        return map_nodes(views, [None if found.numbers[i] == TN_NO_DOMINATOR else views[found.numbers[i]]
+                                 for i in range(found.nodes.count)])
     finally:
+        resume_collector(was_collecting)
         tn_free_result(found.nodes.items)
 
 

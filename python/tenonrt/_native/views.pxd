@@ -24,10 +24,23 @@ cdef class EdgeHandle(Handle):
     cdef Key src_key, dst_key
     cdef uint32_t from_port, to_port
 
+# New views are no garbage, so looking for some among them as they are made would only take time.
+cdef extern from "Python.h":
+    bint pause_collector "PyGC_Disable"()
+    int PyGC_Enable()
+
+cdef inline void resume_collector(bint was_collecting) noexcept:
+    if was_collecting:
+        PyGC_Enable()
+
 # Views, of the public classes. NULL gives None.
 cdef NodeHandle view_node(GraphHandle graph, tn_node *node)
 cdef ValueHandle view_value(GraphHandle graph, tn_value *value)
 cdef EdgeHandle view_edge(GraphHandle graph, tn_edge edge)
+cdef EdgeHandle view_named_edge(GraphHandle graph, tn_edge edge, const char *src_name, const char *dst_name)
+
+# As dict(zip(views, entries)), for Nodes.
+cdef dict map_nodes(list views, list entries)
 
 # Those that view a list leave it alone; those that take one free it.
 cdef list view_nodes(GraphHandle graph, tn_node_list nodes)

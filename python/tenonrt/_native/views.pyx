@@ -13,8 +13,21 @@ from tenonrt._tensor import Tensor
 from tenonrt.errors import InvalidArgumentError
 
 cdef extern from "Python.h":
-    int PyGC_Disable()
-    int PyGC_Enable()
+    object PyType_GenericAlloc(void *cls, Py_ssize_t items)
+
+# Long lists of views are most of a query's time, so they skip the constructors. The memory starts as zeros, where an
+# assignment would expect None.
+cdef extern from *:
+    """
+    #define hold_graph(view, graph) (Py_INCREF((PyObject *)(graph)), (view)->_graph = (graph))
+    """
+    void hold_graph(NodeHandle view, GraphHandle graph)
+    void hold_graph_of_edge "hold_graph"(EdgeHandle view, GraphHandle graph)
+    void prefetch "__builtin_prefetch"(const void *address)
+
+cdef enum:
+    BATCH = 256  # Names that are read under one lock.
+    LOOKAHEAD = 8
 
 cdef extern from "tenonrt/node.h" nogil:
     ctypedef struct tn_attributes
@@ -141,9 +154,9 @@ cdef class EdgeHandle(Handle):
         return f"{decode(self.src_key.name)}:{self.from_port} -> {decode(self.dst_key.name)}:{self.to_port}"
 
 
-cdef NodeHandle view_key(GraphHandle graph, Key key):
-    cdef NodeHandle view = new_handle(Node)
-    view._graph = graph
+cdef inline NodeHandle view_key(GraphHandle graph, Key key):
+    cdef NodeHandle view = <NodeHandle>PyType_GenericAlloc(<void *>Node, 0)
+    hold_graph(view, graph)
     view.key = key
     return view
 
@@ -165,31 +178,66 @@ cdef ValueHandle view_value(GraphHandle graph, tn_value *value):
     return view
 
 
-cdef EdgeHandle view_edge(GraphHandle graph, tn_edge edge):
-    cdef EdgeHandle view = new_handle(Edge)
-    view._graph = graph
-    view.src_key = key_of(edge.src)
-    view.dst_key = key_of(edge.dst)
+cdef EdgeHandle view_named_edge(GraphHandle graph, tn_edge edge, const char *src_name, const char *dst_name):
+    cdef EdgeHandle view = <EdgeHandle>PyType_GenericAlloc(<void *>Edge, 0)
+    hold_graph_of_edge(view, graph)
+    view.src_key = Key(src_name, edge.src)
+    view.dst_key = Key(dst_name, edge.dst)
     view.from_port = edge.src_port
     view.to_port = edge.dst_port
     return view
 
 
+cdef EdgeHandle view_edge(GraphHandle graph, tn_edge edge):
+    return view_named_edge(graph, edge, tn_node_name(edge.src), tn_node_name(edge.dst))
+
+
 cdef list view_nodes(GraphHandle graph, tn_node_list nodes):
-    cdef Scratch scratch = Scratch()
-    cdef const char **names = <const char **>scratch.allocate(nodes.count, sizeof(char *))
-    tn_node_names(nodes, names)
-    # None of these objects is garbage, so looking for some among them as they are made would only take time.
-    cdef bint was_collecting = PyGC_Disable()
+    cdef const char *names[BATCH]
+    cdef list views = [None] * nodes.count
+    cdef size_t done = 0, count, i
+    cdef bint was_collecting = pause_collector()
     try:
-        return [view_key(graph, Key(names[i], nodes.items[i])) for i in range(nodes.count)]
+        while done < nodes.count:
+            count = min(<size_t>BATCH, nodes.count - done)
+            tn_node_names(tn_node_list(nodes.items + done, count), names)
+            for i in range(count):
+                views[done + i] = view_key(graph, Key(names[i], nodes.items[done + i]))
+            done += count
     finally:
-        if was_collecting:
-            PyGC_Enable()
+        resume_collector(was_collecting)
+    return views
 
 
 cdef list view_edges(GraphHandle graph, tn_edge_list edges):
-    return [view_edge(graph, edges.items[i]) for i in range(edges.count)]
+    cdef tn_node *ends[BATCH]
+    cdef const char *names[BATCH]
+    cdef list views = []
+    cdef size_t done = 0, count, i
+    cdef bint was_collecting = pause_collector()
+    try:
+        while done < edges.count:
+            count = min(<size_t>BATCH // 2, edges.count - done)
+            for i in range(count):
+                ends[2 * i], ends[2 * i + 1] = edges.items[done + i].src, edges.items[done + i].dst
+            tn_node_names(tn_node_list(&ends[0], 2 * count), names)
+            for i in range(count):
+                views.append(view_named_edge(graph, edges.items[done + i], names[2 * i], names[2 * i + 1]))
+            done += count
+    finally:
+        resume_collector(was_collecting)
+    return views
+
+
+cdef dict map_nodes(list views, list entries):
+    cdef dict mapping = {}
+    cdef Py_ssize_t i, count = len(views)
+    for i in range(count):
+        # Hashing reads the name, and names lie far apart.
+        if i + LOOKAHEAD < count:
+            prefetch((<NodeHandle>views[i + LOOKAHEAD]).key.name)
+        mapping[views[i]] = entries[i]
+    return mapping
 
 
 cdef list take_nodes(GraphHandle graph, tn_node_list nodes):

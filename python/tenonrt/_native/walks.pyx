@@ -46,9 +46,11 @@ cdef tn_limit to_limit(object number, str name) except *:
 
 
 cdef list take_node_lists(GraphHandle graph, tn_node_lists lists):
+    cdef bint was_collecting = pause_collector()
     try:
         return [view_nodes(graph, lists.items[i]) for i in range(lists.count)]
     finally:
+        resume_collector(was_collecting)
         tn_free_result(lists.items)
 
 
@@ -142,8 +144,7 @@ def depths(GraphHandle graph not None):
         error = tn_graph_depths(graph.pointer, &found)
     check(error)
     try:
-        views = view_nodes(graph, found.nodes)
-        return {views[i]: found.numbers[i] for i in range(found.nodes.count)}
+        return map_nodes(view_nodes(graph, found.nodes), [found.numbers[i] for i in range(found.nodes.count)])
     finally:
         tn_free_result(found.nodes.items)
 

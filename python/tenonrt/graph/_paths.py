@@ -1,7 +1,8 @@
 """The paths between nodes."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Final, NamedTuple, SupportsFloat, TypeAlias, overload
+from functools import cached_property
+from typing import Final, SupportsFloat, TypeAlias, overload
 
 from tenonrt._native import paths as native
 from tenonrt._native.graph import GraphHandle
@@ -13,12 +14,26 @@ EdgeFilter: TypeAlias = Callable[[Edge], object]
 EdgeCost: TypeAlias = Callable[[Edge], SupportsFloat]
 
 
-class WeightedPath(NamedTuple):
-    """A path and what it costs. `edges[i]` leads from `nodes[i]` to `nodes[i + 1]`."""
+class WeightedPath:
+    """A path and what it costs."""
 
-    nodes: list[Node]
-    edges: list[Edge]
-    cost: float
+    def __init__(self, nodes: list[Node], edges: Iterable[Edge], cost: float) -> None:
+        self.nodes = nodes
+        self._edges = edges
+        self.cost = cost
+
+    @cached_property
+    def edges(self) -> list[Edge]:
+        """`edges[i]` leads from `nodes[i]` to `nodes[i + 1]`. The views are made when first asked for."""
+        return list(self._edges)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, WeightedPath):
+            return NotImplemented
+        return (self.cost, self.nodes, self.edges) == (other.cost, other.nodes, other.edges)
+
+    def __repr__(self) -> str:
+        return f"WeightedPath(nodes={self.nodes!r}, edges={self.edges!r}, cost={self.cost!r})"
 
 
 class Paths(GraphHandle):
