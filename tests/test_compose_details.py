@@ -159,6 +159,17 @@ def test_a_fixed_size_holds_a_dim_on_either_side_of_a_connection(prepare):
         backward.run([X, X[:1]])
 
 
+@pytest.mark.parametrize("second", ["act: y = Relu(x)", "plus: y = Add(x, c)"])
+def test_fusing_across_a_connection_keeps_its_check(second):
+    first = build("product: y = MatMul(x, w)", ROWS, constants={"w": rand(4, 4)})
+    merged, _ = merge({"a": first, "b": build(second, constants={"c": X[0]})}, [("a.y", "b.x")])
+    merged.optimize()
+    merged.finalize()
+    assert merged.run([X])[0].numpy().shape == (2, 4)
+    with refused(merged, naming="product"):
+        merged.run([X[:1]])
+
+
 def test_ranges_follow_their_dims_and_meet_at_a_connection():
     parts, _ = split(ranged("act = Relu(x); flip: y = Neg(act)", 2, 8), by_name)
     merged, _ = merge({"a": ranged("act: y = Abs(x)", 1, 5), "b": parts["flip"].clone()}, [("a.y", "b.act_out")])

@@ -17,7 +17,9 @@ static inline tn_node *tn_made_by_op(const tn_value *value, const tn_op *op) {
 /* The node that reads the value, if nothing else does, no output returns it, and it is read once.
  */
 static inline tn_node *tn_sole_reader(const tn_value *value) {
-  return value && value->uses && !value->uses->next && !value->returned ? value->uses->node : NULL;
+  return value && value->uses && !value->uses->next && !value->returned && !value->required
+             ? value->uses->node
+             : NULL;
 }
 
 /* The data of a value that never changes, else NULL. It may lie in a file: see tn_make_readable. */

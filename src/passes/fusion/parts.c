@@ -31,6 +31,7 @@ tn_ints tn_ints_setting(const tn_node *node, const char *name) {
 
 tn_error *tn_follow(const tn_value *value, tn_node **out) {
   TN_REQUIRE(!value->returned, "%s is an output of the graph", tn_show_value(value).text);
+  TN_REQUIRE(!value->required, "%s is checked in each run", tn_show_value(value).text);
   TN_REQUIRE(value->uses, "nothing reads %s", tn_show_value(value).text);
   TN_REQUIRE(!value->uses->next, "%s is read by both '%s' and '%s'", tn_show_value(value).text,
              value->uses->next->node->name, value->uses->node->name);
