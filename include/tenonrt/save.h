@@ -27,4 +27,14 @@ typedef struct tn_save_options {
  * output of one name. */
 TN_API tn_error *tn_graph_save(tn_graph *graph, const char *path, const tn_save_options *options);
 
+/* A graph that is not finalized, exactly as it is, as a sequence of read-only uint8 vectors: its
+ * structure, and then its weights, which are shared with the graph and not read. State is copied.
+ * Every later version of the library opens it. */
+TN_API tn_error *tn_graph_pickle(tn_graph *graph, tn_data **out);
+
+/* The reverse, on the CPU. The graph shares the vectors that are read-only, whose memory must then
+ * never change, and copies the others. Refuses a damaged pickle, and with TN_UNIMPLEMENTED one that
+ * needs a newer library. */
+TN_API tn_error *tn_graph_unpickle(const tn_data *pickle, tn_graph **out);
+
 #endif

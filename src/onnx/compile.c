@@ -132,6 +132,16 @@ static tn_error *keep_sample(compilation *self, size_t index, tn_graph *graph) {
   return TN_PUSH(&graph->arena, &graph->about.samples, sample);
 }
 
+tn_error *tn_import_metadata(const tn_model *model, tn_graph *graph) {
+  for (size_t i = 0; i < model->metadata.count; i++) {
+    tn_property property;
+    TN_TRY(tn_keep_bytes(graph, model->metadata.items[i].key, &property.key));
+    TN_TRY(tn_keep_bytes(graph, model->metadata.items[i].value, &property.value));
+    TN_TRY(TN_PUSH(&graph->arena, &graph->about.metadata, property));
+  }
+  return NULL;
+}
+
 static tn_error *describe(const tn_model *model, tn_graph *graph) {
   tn_about *about = &graph->about;
   for (size_t i = 0; i < model->opsets.count; i++) {
@@ -143,12 +153,7 @@ static tn_error *describe(const tn_model *model, tn_graph *graph) {
       TN_TRY(TN_PUSH(&graph->arena, &about->opsets, opset));
     }
   }
-  for (size_t i = 0; i < model->metadata.count; i++) {
-    tn_property property;
-    TN_TRY(tn_keep_bytes(graph, model->metadata.items[i].key, &property.key));
-    TN_TRY(tn_keep_bytes(graph, model->metadata.items[i].value, &property.value));
-    TN_TRY(TN_PUSH(&graph->arena, &about->metadata, property));
-  }
+  TN_TRY(tn_import_metadata(model, graph));
   return tn_keep_bytes(graph, model->notes, &about->model_notes);
 }
 

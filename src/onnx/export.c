@@ -68,6 +68,10 @@ static tn_error *ask_for(scope *self, const char *wanted, const char **out) {
 }
 
 static tn_error *make_term(scope *self, const tn_value *value) {
+  if (value->kind == TN_VALUE_STATE) {
+    return tn_unsupported("the state %s has no form in ONNX; pickle the graph instead",
+                          tn_show_value(value).text);
+  }
   tn_term *term = self->terms[value->index] = TN_ARENA_NEW(self->file->arena, tn_term);
   TN_NEED(term);
   *term = (tn_term){NULL, value->type, value->producer ? NULL : value->tensor, value->notes};

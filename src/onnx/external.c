@@ -10,9 +10,13 @@ typedef struct placement {
 
 static void release_storage(void *storage) { tn_storage_release(storage); }
 
+tn_error *tn_arena_keep_storage(tn_arena *arena, tn_storage *storage) {
+  return tn_arena_defer(arena, release_storage, storage);
+}
+
 tn_error *tn_model_map_file(tn_model *model, const char *path, tn_storage **out) {
   TN_TRY(tn_storage_map(path, out));
-  TN_TRY(tn_arena_defer(&model->arena, release_storage, *out));
+  TN_TRY(tn_arena_keep_storage(&model->arena, *out));
   return TN_PUSH(&model->arena, &model->files, *out);
 }
 

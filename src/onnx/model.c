@@ -24,6 +24,12 @@ void tn_model_release(tn_model *model) {
   }
 }
 
+static void release_model(void *model) { tn_model_release(model); }
+
+tn_error *tn_arena_keep_model(tn_arena *arena, tn_model *model) {
+  return tn_arena_defer(arena, release_model, model);
+}
+
 tn_error *tn_model_deliver(tn_model *model, tn_error *error, tn_model **out) {
   if (error) {
     tn_model_release(model);
@@ -49,7 +55,7 @@ static tn_error *open_file(tn_model *model, const char *path, const char *data_f
   if (!data_folder) {
     TN_NEED(data_folder = folder_of(&model->arena, path));
   }
-  return tn_context(tn_read_model(model, data_folder), "opening '%s'", path);
+  return tn_context(tn_read_model(model, data_folder, (tn_table){0}), "opening '%s'", path);
 }
 
 static tn_error *open_bytes(tn_model *model, tn_string bytes, const char *data_folder) {
@@ -57,7 +63,7 @@ static tn_error *open_bytes(tn_model *model, tn_string bytes, const char *data_f
   if (bytes.size) {
     memcpy(model->bytes->data, bytes.data, bytes.size);
   }
-  return tn_context(tn_read_model(model, data_folder), "opening a model from bytes");
+  return tn_context(tn_read_model(model, data_folder, (tn_table){0}), "opening a model from bytes");
 }
 
 static tn_error *read_data_folder(const tn_open_options *given, const char **out) {

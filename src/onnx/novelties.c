@@ -183,6 +183,34 @@ static bool reshape_without_allowzero(tn_form *form, const tn_novelty *novelty) 
   return drop(form, novelty);
 }
 
+static int64_t item_of(const tn_form *form, const char *name, size_t index, int64_t otherwise) {
+  const tn_attribute *list = tn_form_attribute(form, name);
+  bool given = list && list->type == TN_ATTRIBUTE_INTS && index < list->integers.count;
+  return given ? list->integers.items[index] : otherwise;
+}
+
+/* Rounding up could start a window in the trailing padding. Runtimes left that window out, but
+ * ONNX's inference counts it, so where there is one the pool must round down. */
+static bool without_window_in_padding(tn_form *form, const tn_novelty *novelty) {
+  const tn_type *x = tn_form_input(form, 0)->type, *y = form->outputs.items[0]->type;
+  if (!tn_form_integer(form, "ceil_mode", 0) || x->rank < 2 || y->rank != x->rank ||
+      tn_form_chooses(form, "auto_pad", "SAME_UPPER") ||
+      tn_form_chooses(form, "auto_pad", "SAME_LOWER")) {
+    return true;
+  }
+  bool up_differs = false, down_agrees = true;
+  for (size_t i = 0, axes = (size_t)x->rank - 2; i < axes; i++) {
+    int64_t reach = (item_of(form, "kernel_shape", i, 1) - 1) * item_of(form, "dilations", i, 1);
+    int64_t pads = item_of(form, "pads", i, 0) + item_of(form, "pads", axes + i, 0);
+    tn_dim room = tn_dim_add(x->dims[2 + i], tn_dim_of(pads - reach - 1));
+    tn_dim stride = tn_dim_of(item_of(form, "strides", i, 1));
+    tn_dim steps = tn_dim_subtract(y->dims[2 + i], tn_dim_of(1));
+    up_differs |= tn_dim_differ(tn_dim_divide_up(room, stride), steps);
+    down_agrees &= tn_dim_equal(tn_dim_divide(room, stride), steps);
+  }
+  return !up_differs || (down_agrees && drop(form, novelty));
+}
+
 #define CASTS TN_OPERATORS("Cast", "CastLike")
 #define SCATTERS TN_OPERATORS("ScatterElements", "ScatterND")
 
@@ -223,6 +251,7 @@ static const tn_novelty novelties[] = {
                       "StringConcat", "StringSplit")},
     {21, TN_OPERATORS("DequantizeLinear", "QuantizeLinear"), drop_default, "block_size"},
     {21, TN_OPERATORS("QuantizeLinear"), drop_default, "output_dtype"},
+    {22, TN_OPERATORS("AveragePool", "LpPool", "MaxPool"), without_window_in_padding, "ceil_mode"},
     {23, TN_OPERATORS("Attention", "RotaryEmbedding")},
     {23, TN_OPERATORS("DequantizeLinear"), drop_default, "output_dtype"},
     {23, TN_OPERATORS("QuantizeLinear"), drop_default, "precision"},

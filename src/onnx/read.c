@@ -369,9 +369,9 @@ static tn_error *read_model(tn_reader *reader, tn_string message) {
   return tn_source_link(&reader->scratch, model);
 }
 
-tn_error *tn_read_model(tn_model *model, const char *data_folder) {
+tn_error *tn_read_model(tn_model *model, const char *data_folder, tn_table data_files) {
   tn_string bytes = {model->bytes->data, model->bytes->size};
-  tn_reader reader = {model, &model->arena, .data_folder = data_folder};
+  tn_reader reader = {model, &model->arena, .data_folder = data_folder, .data_files = data_files};
   tn_error *error = read_model(&reader, bytes);
   tn_symbols_release(reader.symbols);
   tn_arena_release(&reader.scratch);

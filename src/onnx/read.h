@@ -15,8 +15,9 @@ typedef struct tn_reader {
   tn_table data_files;     /* Storages by location. */
 } tn_reader;
 
-/* Fills a new model from its `bytes`, and maps its external data. */
-tn_error *tn_read_model(tn_model *model, const char *data_folder);
+/* Fills a new model from its `bytes`, and maps the external data that is not among the
+ * `data_files`. */
+tn_error *tn_read_model(tn_model *model, const char *data_folder, tn_table data_files);
 
 /* A TypeProto, as a spec that the model keeps. */
 tn_error *tn_read_spec(tn_reader *reader, const char *name, tn_string message, tn_spec **out);
@@ -30,6 +31,9 @@ tn_error *tn_read_external(tn_reader *reader, tn_string tensor, size_t size, tn_
 
 /* Maps a file for as long as the model lives. */
 tn_error *tn_model_map_file(tn_model *model, const char *path, tn_storage **out);
+
+/* Hands a reference to the arena, which releases it. */
+tn_error *tn_arena_keep_storage(tn_arena *arena, tn_storage *storage);
 
 /* If the bytes are those of a file that people take for a model: what it is, and what to do. */
 const char *tn_identify_foreign(tn_string bytes);

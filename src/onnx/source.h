@@ -97,6 +97,9 @@ struct tn_model {
 
 tn_error *tn_model_new(tn_model **out);
 
+/* Hands a reference to the arena, which releases it. */
+tn_error *tn_arena_keep_model(tn_arena *arena, tn_model *model);
+
 /* Hands a new model out, or with an `error`, which is returned, releases it. */
 tn_error *tn_model_deliver(tn_model *model, tn_error *error, tn_model **out);
 

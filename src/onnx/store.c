@@ -37,8 +37,6 @@ static bool is_data_of(const char *name, const char *model) {
   return !strcmp(rest + (digits ? digits + 1 : 0), ".data");
 }
 
-static void release_model(void *model) { tn_model_release(model); }
-
 /* A file that does not open as a model has no data that we could call its own. */
 static tn_error *find_old_data(store *self) {
   tn_model *old;
@@ -48,7 +46,7 @@ static tn_error *find_old_data(store *self) {
     tn_error_release(error);
     return out_of_memory ? tn_out_of_memory() : NULL;
   }
-  TN_TRY(tn_arena_defer(&self->arena, release_model, old));
+  TN_TRY(tn_arena_keep_model(&self->arena, old));
   const char *name = file_name(self->path);
   size_t folder = name == self->path ? strlen("./") : (size_t)(name - self->path);
   for (size_t i = 1; i < old->files.count; i++) {

@@ -4,7 +4,8 @@ from libc.stdint cimport int64_t
 
 from tenonrt._native.c cimport *
 from tenonrt._native.core cimport *
-from tenonrt._native.graph cimport GraphHandle
+from tenonrt._native.graph cimport GraphHandle, adopt_graph
+from tenonrt._native.tensor cimport Data, adopt_data
 
 cdef extern from "tenonrt/save.h" nogil:
     ctypedef enum tn_external_data:
@@ -15,6 +16,8 @@ cdef extern from "tenonrt/save.h" nogil:
         tn_external_data external_data
 
     tn_error *tn_graph_save(tn_graph *graph, const char *path, const tn_save_options *options)
+    tn_error *tn_graph_pickle(tn_graph *graph, tn_data **out)
+    tn_error *tn_graph_unpickle(const tn_data *pickle, tn_graph **out)
 
 
 def save(GraphHandle graph not None, const char *path, opset, external_data):
@@ -26,3 +29,19 @@ def save(GraphHandle graph not None, const char *path, opset, external_data):
     with nogil:
         error = tn_graph_save(graph.pointer, path, &options)
     check(error)
+
+
+def pickle(GraphHandle graph not None):
+    cdef tn_data *made
+    with nogil:
+        error = tn_graph_pickle(graph.pointer, &made)
+    check(error)
+    return adopt_data(Data, made)
+
+
+def unpickle(cls, Data pickle not None):
+    cdef tn_graph *made
+    with nogil:
+        error = tn_graph_unpickle(pickle.pointer, &made)
+    check(error)
+    return adopt_graph(cls, made)

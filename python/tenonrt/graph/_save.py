@@ -1,6 +1,13 @@
 """Writing a graph out, as ONNX or as a pickle."""
 
+from operator import index
+from pickle import PickleBuffer
+from typing import Any, Self, SupportsIndex, cast
+
+import numpy as np
+
 from tenonrt._arguments import Path, encode_path
+from tenonrt._native import compose, tensor
 from tenonrt._native import save as native
 from tenonrt._native.graph import GraphHandle
 
@@ -14,3 +21,23 @@ class Saving(GraphHandle):
         2 GiB. A finalized graph is refused.
         """
         native.save(self, encode_path(path), opset, external_data)
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        structure, *weights = map(tensor.memory, tensor.contents(tensor.Data, native.pickle(self)))
+        wrap = PickleBuffer if index(protocol) >= 5 else bytes
+        return self._unpickle, (bytes(structure), *map(wrap, weights))
+
+    @classmethod
+    def _unpickle(cls, *buffers: bytes) -> Self:
+        """Pickles refer to this by its name, which therefore can never change."""
+        vectors: list[tensor.Data | None] = [
+            tensor.from_array(tensor.Data, np.frombuffer(buffer, np.uint8), 0) for buffer in buffers
+        ]
+        return native.unpickle(cls, tensor.new_sequence(vectors))
+
+    def __copy__(self) -> Self:
+        return cast(Self, compose.clone(self))
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        """Weights never change, so this shares them too."""
+        return self.__copy__()
