@@ -1,12 +1,15 @@
 from collections.abc import Callable
 from typing import Any
 
+from typing_extensions import disjoint_base
+
 from tenonrt._native.core import Handle
 from tenonrt._native.description import Description
 from tenonrt._native.graph import GraphHandle
 from tenonrt._tensor import Tensor
 from tenonrt.graph._views import Edge, Node, Value
 
+@disjoint_base
 class NodeHandle(Handle):
     @property
     def _graph(self) -> GraphHandle: ...
@@ -15,6 +18,7 @@ class NodeHandle(Handle):
     def __eq__(self, other: object, /) -> bool: ...
     def __hash__(self) -> int: ...
 
+@disjoint_base
 class ValueHandle(Handle):
     @property
     def _graph(self) -> GraphHandle: ...
@@ -23,6 +27,7 @@ class ValueHandle(Handle):
     def __eq__(self, other: object, /) -> bool: ...
     def __hash__(self) -> int: ...
 
+@disjoint_base
 class EdgeHandle(Handle):
     @property
     def _graph(self) -> GraphHandle: ...
@@ -31,6 +36,7 @@ class EdgeHandle(Handle):
     def __eq__(self, other: object, /) -> bool: ...
     def __hash__(self) -> int: ...
 
+@disjoint_base
 class Callback:
     def __new__(cls, graph: GraphHandle, function: Callable[..., object]) -> Callback: ...
 
