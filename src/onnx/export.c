@@ -109,7 +109,7 @@ static tn_error *name_inputs(scope *self, tn_term *const *captures) {
     if (i < own) {
       TN_TRY(name_value(self, input));
     } else {
-      TN_REQUIRE(captures[i - own], "nothing is passed for '%s'", input->name);
+      TN_REQUIRE(captures && captures[i - own], "nothing is passed for '%s'", input->name);
       self->terms[input->index] = captures[i - own];
     }
   }
