@@ -92,7 +92,9 @@ static tn_error *link_pins(search *self, tn_node_list pins, bool is_before, vert
 }
 
 /* The operators of which a part with no pin must hold one. They are shuffled, the same way each
- * time: then few of them improve on the cut so far, and only those need a search of the whole. */
+ * time: then few of them improve on the cut so far, and only those need a search of the whole. The
+ * first and the last of the graph lead the list, since most others follow one of them to its side.
+ */
 static tn_error *list_workers(tn_query *query, vertex_vector *out) {
   const tn_index *index = query->index;
   bool *fed;
@@ -100,9 +102,10 @@ static tn_error *list_workers(tn_query *query, vertex_vector *out) {
   TN_TRY(TN_RESERVE(&query->arena, out, index->count));
   for (tn_position at = (tn_position)index->input_count; at < index->count; at++) {
     if (fed[at] && !(index->flags[at] & TN_NODE_SHAPE_LANE)) {
-      size_t place = tn_hash(&at, sizeof at) % (out->count + 1);
+      size_t place = out->count < 2 ? out->count : 2 + tn_hash(&at, sizeof at) % (out->count - 1);
       out->items[out->count++] = out->items[place];
-      out->items[place] = at;
+      out->items[place] = out->count > 2 ? out->items[1] : at;
+      out->items[out->count > 1] = at;
     }
   }
   return NULL;
