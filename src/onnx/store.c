@@ -91,7 +91,7 @@ static tn_error *write_model(const store *self, tn_writer *writer) {
   return tn_encoder_write(&self->encoder, writer);
 }
 
-/* Waiting for the disk takes longer than all the rest, so it is done only where a power cut could
+/* Waiting for the disk makes a save much slower, so it is done only where a power cut could
  * otherwise cost the model that was there. */
 static tn_error *write_file(const store *self, const char *path,
                             tn_error *(*write)(const store *, tn_writer *)) {
