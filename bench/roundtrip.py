@@ -99,7 +99,7 @@ def round_trip(path: Path, feeds: Feeds, seed: int, folder: Path) -> Result:
 
     paths = {name: model_path(folder, name) for name in parts}
     for name, part in parts.items():
-        part.save(paths[name])
+        part.save(paths[name], external_data=True)  # The checker is slow to parse gigabytes.
     expected = answers(source, feeds)
     is_alike = (merged.input_names, merged.output_names) == (source.input_names, source.output_names)
     merged_error = error_of(answers(merged, feeds), expected) if is_alike else np.inf

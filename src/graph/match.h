@@ -14,8 +14,8 @@ static inline tn_node *tn_made_by_op(const tn_value *value, const tn_op *op) {
   return value && value->producer && value->producer->op == op ? value->producer : NULL;
 }
 
-/* The node that reads the value, if nothing else does, no output returns it, and it is read once.
- */
+/* The node that reads the value, if nothing else does, no output returns it, the run does not check
+ * it, and it is read once. */
 static inline tn_node *tn_sole_reader(const tn_value *value) {
   return value && value->uses && !value->uses->next && !value->returned && !value->required
              ? value->uses->node
