@@ -79,9 +79,10 @@ def assert_inferred(spec, result, sizes):
             assert (eval(name, functions, sizes) if name else size) in (actual, None if name else crt.DYNAMIC)
 
 
-def check_operator(op_type, inputs, *, expected=None, tolerance=None, **options):
+def check_operator(op_type, inputs, *, expected=None, tolerance=None, reordered=False, **options):
     """The operator gives the oracle's results (or `expected`, a list) however its inputs are declared, both as
-    built and finalized, with the same bits on one thread as on several. Takes the options of `operator_model`."""
+    built and finalized, with the same bits on one thread as on several, unless lowering leaves its sums
+    `reordered`. Takes the options of `operator_model`."""
     if expected is None:
         expected = oracle_results(*operator_model(op_type, inputs, **options))
     for dims, threads in [("fixed", None), ("symbolic", 1), ("unknown", None)]:
@@ -92,5 +93,5 @@ def check_operator(op_type, inputs, *, expected=None, tolerance=None, **options)
         graph.finalize("highest", threads=threads)
         for spec, first, second, wanted in zip(graph.output_specs(), as_built, graph.run(feeds), expected, strict=True):
             assert_same(first, wanted, tolerance)
-            assert_same(second, first, tolerance=0)
+            assert_same(second, wanted if reordered else first, tolerance if reordered else 0)
             assert_inferred(spec, np.asarray(first), sizes)

@@ -35,7 +35,7 @@ EVERY_POOL = pytest.mark.parametrize(("op_type", "options"), POOLS)
 )
 def test_conv_slides_as_told(size, kernel, attributes, channels, filters, group):
     inputs = [normal(2, channels, *size), normal(filters, channels // group, *kernel), normal(filters)]
-    check_operator("Conv", inputs, constants=(1, 2), group=group, **attributes)
+    check_operator("Conv", inputs, constants=(1, 2), reordered=True, group=group, **attributes)
 
 
 @CONSTANT_OR_NOT
@@ -57,7 +57,7 @@ def test_conv_slides_as_told(size, kernel, attributes, channels, filters, group)
     ],
 )
 def test_conv_takes_every_kind_of_shape(x, weights, attributes, constants):
-    check_operator("Conv", [normal(*x), normal(*weights)], constants=constants, **attributes)
+    check_operator("Conv", [normal(*x), normal(*weights)], constants=constants, reordered=bool(constants), **attributes)
 
 
 @CONSTANT_OR_NOT

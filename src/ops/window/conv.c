@@ -5,15 +5,10 @@
 #include "ops/window/channelwise.h"
 #include "ops/window/dense.h"
 
-typedef struct conv_attributes {
-  int64_t group;
-  tn_window_attributes window;
-} conv_attributes;
-
 static const tn_field fields[] = {
-    {TN_FIELD(conv_attributes, group), .integer = 1},
-    {TN_NAMED_FIELD("kernel_shape", conv_attributes, window.kernel_shape)},
-    TN_WINDOW_FIELDS(conv_attributes),
+    {TN_FIELD(tn_conv_attributes, group), .integer = 1},
+    {TN_NAMED_FIELD("kernel_shape", tn_conv_attributes, window.kernel_shape)},
+    TN_WINDOW_FIELDS(tn_conv_attributes),
     {0},
 };
 
@@ -40,7 +35,7 @@ static tn_error *infer_channels(const tn_infer *context, int64_t group, tn_dim *
 }
 
 static tn_error *infer(tn_infer *context) {
-  const conv_attributes *attributes = context->attributes;
+  const tn_conv_attributes *attributes = context->attributes;
   tn_dtype dtype;
   tn_shape shape;
   TN_TRY(tn_infer_common_dtype(context, 0, context->input_count, TN_FLOATS, &dtype));
@@ -60,12 +55,12 @@ static tn_dim cost(const tn_infer *context) {
 
 /* It follows from the weights alone, which are packed once for all shapes. With many filters for
  * each channel, the product is the faster. */
-static bool is_depthwise(const conv_attributes *attributes, const tn_operand *weights) {
+static bool is_depthwise(const tn_conv_attributes *attributes, const tn_operand *weights) {
   return tn_uses_panels(weights->dtype) && attributes->group > 1 && weights->dims[1] == 1 &&
          weights->dims[0] / attributes->group < TN_MOST_LANES;
 }
 
-static tn_panels filters_of(const conv_attributes *attributes, const tn_operand *weights,
+static tn_panels filters_of(const tn_conv_attributes *attributes, const tn_operand *weights,
                             tn_isa isa) {
   size_t filters = (size_t)weights->dims[0], depth = weights->count / filters;
   if (is_depthwise(attributes, weights)) {
@@ -85,7 +80,7 @@ static tn_error *pack(tn_pack *context) {
 }
 
 static tn_error *bind_wide(tn_bind *context) {
-  const conv_attributes *attributes = context->attributes;
+  const tn_conv_attributes *attributes = context->attributes;
   const tn_operand *weights = context->inputs[1];
   const tn_window *window;
   TN_TRY(tn_bind_window(context, &attributes->window, weights->dims + 2, &window));

@@ -5,26 +5,21 @@
 #include "ops/linear/multiply.h"
 #include "ops/window/channelwise.h"
 
-typedef struct pool_attributes {
-  int64_t storage_order, count_include_pad, p;
-  tn_window_attributes window;
-} pool_attributes;
-
 /* clang-format off */
 #define POOL_FIELDS                                                                        \
-  {TN_NAMED_FIELD("kernel_shape", pool_attributes, window.kernel_shape), .required = true}, \
-  {TN_NAMED_FIELD("ceil_mode", pool_attributes, window.ceil_mode)},                        \
-  TN_WINDOW_FIELDS(pool_attributes),                                                       \
+  {TN_NAMED_FIELD("kernel_shape", tn_pool_attributes, window.kernel_shape), .required = true}, \
+  {TN_NAMED_FIELD("ceil_mode", tn_pool_attributes, window.ceil_mode)},                        \
+  TN_WINDOW_FIELDS(tn_pool_attributes),                                                       \
   {0}
 /* clang-format on */
 
-static const tn_field max_fields[] = {{TN_FIELD(pool_attributes, storage_order)}, POOL_FIELDS};
-static const tn_field average_fields[] = {{TN_FIELD(pool_attributes, count_include_pad)},
+static const tn_field max_fields[] = {{TN_FIELD(tn_pool_attributes, storage_order)}, POOL_FIELDS};
+static const tn_field average_fields[] = {{TN_FIELD(tn_pool_attributes, count_include_pad)},
                                           POOL_FIELDS};
-static const tn_field lp_fields[] = {{TN_FIELD(pool_attributes, p), .integer = 2}, POOL_FIELDS};
+static const tn_field lp_fields[] = {{TN_FIELD(tn_pool_attributes, p), .integer = 2}, POOL_FIELDS};
 
 static tn_error *infer_pool(tn_infer *context, tn_dtypes dtypes) {
-  const pool_attributes *attributes = context->attributes;
+  const tn_pool_attributes *attributes = context->attributes;
   tn_shape shape;
   TN_TRY(tn_infer_dtype(context, 0, dtypes));
   TN_TRY(tn_infer_window(context, &attributes->window, NULL, &shape));
@@ -33,7 +28,7 @@ static tn_error *infer_pool(tn_infer *context, tn_dtypes dtypes) {
 }
 
 static tn_error *infer_max(tn_infer *context) {
-  const pool_attributes *attributes = context->attributes;
+  const tn_pool_attributes *attributes = context->attributes;
   TN_REQUIRE(attributes->storage_order == 0 || attributes->storage_order == 1,
              "storage_order is %" PRId64 ", but must be 0 or 1", attributes->storage_order);
   return infer_pool(context, TN_FLOATS | TN_DTYPE(TN_INT8) | TN_DTYPE(TN_UINT8));
@@ -42,13 +37,13 @@ static tn_error *infer_max(tn_infer *context) {
 static tn_error *infer_average(tn_infer *context) { return infer_pool(context, TN_FLOATS); }
 
 static tn_error *infer_lp(tn_infer *context) {
-  const pool_attributes *attributes = context->attributes;
+  const tn_pool_attributes *attributes = context->attributes;
   TN_REQUIRE(attributes->p >= 1, "p is %" PRId64 ", but must be at least 1", attributes->p);
   return infer_pool(context, TN_FLOATS);
 }
 
 static tn_dim cost(const tn_infer *context) {
-  const pool_attributes *attributes = context->attributes;
+  const tn_pool_attributes *attributes = context->attributes;
   tn_dim total = tn_type_count(context->outputs[0]);
   for (size_t i = 0; i < attributes->window.kernel_shape.count; i++) {
     total = tn_dim_multiply(total, tn_dim_of(attributes->window.kernel_shape.items[i]));
@@ -69,8 +64,7 @@ static span taps_between(const tn_window_axis *axis, size_t output, size_t low, 
   return first < end ? (span){origin + first * axis->dilation - low, end - first} : (span){0};
 }
 
-/* What an average divides by. Taps past the pads, which ceil_mode makes, never count. */
-static double count_taps(const tn_window *window, size_t pixel, bool with_pads) {
+double tn_count_taps(const tn_window *window, size_t pixel, bool with_pads) {
   double count = 1;
   for (int i = window->rank - 1; i >= 0; pixel /= window->axes[i--].output) {
     const tn_window_axis *axis = &window->axes[i];
@@ -123,7 +117,7 @@ static void advance(window_cursor *cursor) {
 /* The general steps, for float32 and float64, have an item for each output element. */
 typedef struct pool_step {
   const tn_window *window;
-  const pool_attributes *attributes;
+  const tn_pool_attributes *attributes;
   bool is_float64, has_indices;
 } pool_step;
 
@@ -182,7 +176,7 @@ static void find_averages(const void *parameters, const tn_frame *frame, size_t 
     for (enter_window(&at, step->window, item); at.valid; advance(&at)) {
       sum += read_input(step, frame, item, at.pixel);
     }
-    double count = count_taps(step->window, item, step->attributes->count_include_pad);
+    double count = tn_count_taps(step->window, item, step->attributes->count_include_pad);
     write_output(step, frame, item, sum / count);
   }
 }
@@ -202,7 +196,7 @@ static void find_norms(const void *parameters, const tn_frame *frame, size_t beg
 }
 
 static tn_error *bind_pool_window(tn_bind *context, const tn_window **out) {
-  const pool_attributes *attributes = context->attributes;
+  const tn_pool_attributes *attributes = context->attributes;
   return tn_bind_window(context, &attributes->window, attributes->window.kernel_shape.items, out);
 }
 
@@ -229,7 +223,7 @@ static tn_error *bind_wide_max(tn_bind *context) {
 }
 
 static tn_error *bind_wide_average(tn_bind *context) {
-  const pool_attributes *attributes = context->attributes;
+  const tn_pool_attributes *attributes = context->attributes;
   const tn_window *window;
   TN_TRY(bind_pool_window(context, &window));
   if (!suits_vectors(context, window)) {
@@ -238,7 +232,7 @@ static tn_error *bind_wide_average(tn_bind *context) {
   float *divisors = TN_ARENA_ARRAY(context->arena, float, window->output_pixels);
   TN_NEED(divisors);
   for (size_t pixel = 0; pixel < window->output_pixels; pixel++) {
-    divisors[pixel] = (float)count_taps(window, pixel, attributes->count_include_pad);
+    divisors[pixel] = (float)tn_count_taps(window, pixel, attributes->count_include_pad);
   }
   return tn_bind_channelwise(context, window, TN_SLIDE_AVERAGE, divisors);
 }

@@ -114,6 +114,14 @@ static void pad_axis(const tn_window_attributes *attributes, int index, int rank
   axis->padded = TN_MAX(axis->before + axis->input, covered);
 }
 
+tn_window_axis tn_window_axis_of(const tn_window_attributes *attributes, int index, int rank,
+                                 size_t input, size_t output, size_t kernel) {
+  tn_window_axis axis = {input, output, kernel, (size_t)item_or(attributes->strides, index, 1),
+                         (size_t)item_or(attributes->dilations, index, 1)};
+  pad_axis(attributes, index, rank, &axis);
+  return axis;
+}
+
 tn_error *tn_bind_window(tn_bind *context, const tn_window_attributes *attributes,
                          const int64_t *kernel, const tn_window **out) {
   const int64_t *x = context->inputs[0]->dims, *y = context->outputs[0]->dims;
@@ -123,14 +131,8 @@ tn_error *tn_bind_window(tn_bind *context, const tn_window_attributes *attribute
   TN_NEED(window && axes);
   *window = (tn_window){rank, axes, (size_t)x[0], (size_t)x[1], (size_t)y[1], 1, 1, 1, 1};
   for (int i = 0; i < rank; i++) {
-    axes[i] = (tn_window_axis){
-        .input = (size_t)x[2 + i],
-        .output = (size_t)y[2 + i],
-        .kernel = (size_t)kernel[i],
-        .stride = (size_t)item_or(attributes->strides, i, 1),
-        .dilation = (size_t)item_or(attributes->dilations, i, 1),
-    };
-    pad_axis(attributes, i, rank, &axes[i]);
+    axes[i] = tn_window_axis_of(attributes, i, rank, (size_t)x[2 + i], (size_t)y[2 + i],
+                                (size_t)kernel[i]);
     window->input_pixels = tn_size_multiply(window->input_pixels, axes[i].input);
     window->output_pixels = tn_size_multiply(window->output_pixels, axes[i].output);
     window->padded_pixels = tn_size_multiply(window->padded_pixels, axes[i].padded);

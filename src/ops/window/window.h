@@ -14,6 +14,16 @@ typedef struct tn_window_attributes {
   tn_ints kernel_shape, strides, dilations, pads;
 } tn_window_attributes;
 
+typedef struct tn_conv_attributes {
+  int64_t group;
+  tn_window_attributes window;
+} tn_conv_attributes;
+
+typedef struct tn_pool_attributes {
+  int64_t storage_order, count_include_pad, p;
+  tn_window_attributes window;
+} tn_pool_attributes;
+
 /* For a struct with these as its member `window`. ceil_mode and kernel_shape are left to it. */
 /* clang-format off */
 #define TN_WINDOW_FIELDS(type)                                \
@@ -35,6 +45,10 @@ typedef struct tn_window_axis {
   size_t padded;        /* From the first pad to the end of the input or of the last window. */
 } tn_window_axis;
 
+/* Axis `index` of a window that has `rank`. */
+tn_window_axis tn_window_axis_of(const tn_window_attributes *attributes, int index, int rank,
+                                 size_t input, size_t output, size_t kernel);
+
 static inline size_t tn_window_extent(const tn_window_axis *axis) {
   return (axis->kernel - 1) * axis->dilation + 1;
 }
@@ -49,6 +63,9 @@ typedef struct tn_window {
 /* `kernel` has a size for each axis of the window. The result is in the context's arena. */
 tn_error *tn_bind_window(tn_bind *context, const tn_window_attributes *attributes,
                          const int64_t *kernel, const tn_window **out);
+
+/* What an average divides by. Taps past the pads, which ceil_mode makes, never count. */
+double tn_count_taps(const tn_window *window, size_t pixel, bool with_pads);
 
 /* Grids of points in a padded plane, each in row-major order. */
 typedef enum tn_window_grid {

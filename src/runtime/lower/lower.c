@@ -2,6 +2,7 @@
 
 #include "graph/copy.h"
 #include "runtime/fold.h"
+#include "runtime/lower/convolution.h"
 #include "runtime/plan.h"
 
 /* What the optimizer leaves, to keep a model small, is still worth computing only once. */
@@ -19,6 +20,7 @@ static tn_lowering *const steps[] = {
     fold_constants,
 
     /* Convolutional networks. */
+    tn_lower_convolutions,
 
     /* Attention. */
 

@@ -1,0 +1,92 @@
+/* Depthwise convolution and pooling, a strip of pixels at a time. */
+#include "ops/linear/panels.h"
+#include "ops/lowered/image/image.h"
+
+typedef struct strips_step {
+  tn_image image;
+  tn_slide_kind kind;
+  const tn_image_kernels *kernels;
+  const tn_epilogue_kernels *epilogues;
+  bool has_bias;
+  size_t row_strips;
+} strips_step;
+
+static void find_divisors(const tn_image *image, size_t row, size_t column, tn_strip *strip) {
+  tn_window down = {1, &image->rows}, across = {1, &image->columns};
+  double rows = tn_count_taps(&down, row, image->parameters->counts_pads);
+  for (size_t i = 0; i < strip->pixels; i++) {
+    strip->divisors[i] =
+        (float)(rows * tn_count_taps(&across, column + i, image->parameters->counts_pads));
+  }
+}
+
+static void run_strips(const void *parameters, const tn_frame *frame, size_t begin, size_t end) {
+  const strips_step *step = parameters;
+  const tn_image *image = &step->image;
+  const tn_window_axis *rows = &image->rows, *columns = &image->columns;
+  tn_strip strip = {
+      .height = rows->input,
+      .width = columns->input,
+      .pitch = image->parameters->pieces->pitch,
+      .kernel_rows = rows->kernel,
+      .kernel_columns = columns->kernel,
+      .row_dilation = rows->dilation,
+      .column_dilation = columns->dilation,
+      .stride = columns->stride,
+      .channels = image->parameters->channels,
+      .weights = step->kind == TN_SLIDE_CONVOLVE ? frame->inputs[TN_IMAGE_WEIGHTS] : NULL,
+      .bias = step->has_bias ? frame->inputs[TN_IMAGE_BIAS] : NULL,
+  };
+  for (size_t item = begin; item < end; item++) {
+    size_t line = item / step->row_strips, column = item % step->row_strips * TN_STRIP_PIXELS;
+    size_t row = line % rows->output, pixel = line * columns->output + column;
+    strip.image = tn_piece_at(image, frame, 0, line / rows->output * strip.height * strip.width);
+    strip.top = row * rows->stride - rows->before;
+    strip.left = column * columns->stride - columns->before;
+    strip.pixels = TN_MIN(columns->output - column, TN_STRIP_PIXELS);
+    strip.target = (float *)frame->outputs[0] + pixel * strip.channels;
+    if (step->kind == TN_SLIDE_AVERAGE) {
+      find_divisors(image, row, column, &strip);
+    }
+    step->kernels->slide[step->kind](&strip);
+    if (tn_epilogue_acts(&image->parameters->epilogue)) {
+      tn_epilogue epilogue = tn_image_epilogue(image, frame, pixel);
+      step->epilogues->finish(&epilogue, strip.target, strip.channels, strip.pixels,
+                              strip.channels);
+    }
+  }
+}
+
+static tn_error *bind(tn_bind *context) {
+  strips_step step = {
+      .image = tn_bound_image(context),
+      .kind = *(const tn_slide_kind *)context->op->variant,
+      .kernels = tn_image_kernels_for(context->target.isa),
+      .epilogues = tn_epilogue_kernels_for(context->target.isa),
+      .has_bias = tn_bind_input(context, TN_IMAGE_BIAS) != NULL,
+  };
+  const tn_image *image = &step.image;
+  step.row_strips = tn_divide_up(image->columns.output, TN_STRIP_PIXELS);
+  size_t elements = TN_STRIP_PIXELS * image->parameters->channels;
+  tn_work work = {
+      .items = image->count * image->rows.output * step.row_strips,
+      .cost_each = elements * (1 + image->rows.kernel * image->columns.kernel / 16),
+  };
+  return tn_bind_step(context, run_strips, &step, sizeof step, work);
+}
+
+/* One panel, with a row for each tap. */
+static tn_error *pack(tn_pack *context) {
+  const tn_image_parameters *parameters = context->attributes;
+  size_t taps = parameters->kernel[0] * parameters->kernel[1], channels = parameters->channels;
+  tn_panels panel = tn_panels_of(context->target.isa, 1, taps, channels, true, channels);
+  tn_packing packing = tn_panels_packing(&panel);
+  return tn_pack_input(context, TN_IMAGE_WEIGHTS, &packing);
+}
+
+#define CHANNELWISE(op_name, kind) \
+  TN_IMAGE_OPERATOR(op_name), .variant = &(const tn_slide_kind){kind}, .bind = bind
+
+const tn_op tn_op_depthwise_conv = {CHANNELWISE("DepthwiseConv", TN_SLIDE_CONVOLVE), .pack = pack};
+const tn_op tn_op_image_max_pool = {CHANNELWISE("ImageMaxPool", TN_SLIDE_MAXIMUM)};
+const tn_op tn_op_image_average_pool = {CHANNELWISE("ImageAveragePool", TN_SLIDE_AVERAGE)};
