@@ -8,7 +8,9 @@
 from tenonrt import graph as graph
 from tenonrt import io as io
 from tenonrt import onnx as onnx
+from tenonrt import ops as ops
 from tenonrt._device import Device as Device
+from tenonrt._device import Stream as Stream
 from tenonrt._device import devices as devices
 from tenonrt._dtype import DType as DType
 from tenonrt._process import cpu_isa as cpu_isa
@@ -26,6 +28,7 @@ from tenonrt.errors import ResourceExhaustedError as ResourceExhaustedError
 from tenonrt.errors import UnavailableError as UnavailableError
 from tenonrt.errors import UnsupportedError as UnsupportedError
 from tenonrt.graph import ModelGraph as ModelGraph
+from tenonrt.graph import trace as trace
 
 __version__ = version()
 

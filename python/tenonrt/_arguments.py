@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias, TypeVar
 
+from tenonrt._native.tensor import Data
 from tenonrt.errors import InvalidArgumentError
 
 Path: TypeAlias = str | os.PathLike[str] | os.PathLike[bytes]
@@ -22,8 +23,8 @@ def instance(what: str, given: object, cls: type[T]) -> T:
 
 
 def listed(what: str, items: Iterable[T]) -> list[T]:
-    """Refuses text and mappings, which iterate, but not as the caller meant."""
-    if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
+    """Refuses text, mappings and tensors, which iterate, but not as the caller meant."""
+    if isinstance(items, str | bytes | Mapping | Data) or not isinstance(items, Iterable):
         raise wrong_type(what, "a list", items)
     return list(items)
 

@@ -27,7 +27,25 @@ class Device:
         return f"Device.parse({str(self)!r})"
 
 
-DeviceLike: TypeAlias = Device | str
+class Stream:
+    """A queue of work on a device. A device has one, whose calls return when they are done; it goes for its device."""
+
+    __slots__ = ("device",)
+
+    def __init__(self, device: DeviceLike) -> None:
+        self.device = as_device(device)
+
+    def __eq__(self, other: object) -> bool:
+        return self.device == other.device if isinstance(other, Stream) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self.device)
+
+    def __repr__(self) -> str:
+        return f"Stream({str(self.device)!r})"
+
+
+DeviceLike: TypeAlias = Device | Stream | str
 
 CPU = Device.parse("cpu")
 
@@ -40,6 +58,8 @@ def devices() -> list[Device]:
 def as_device(device: DeviceLike) -> Device:
     if isinstance(device, str):
         return Device.parse(device)
+    if isinstance(device, Stream):
+        return device.device
     if not isinstance(device, Device):
         raise wrong_type("a device", "a Device or its name", device)
     return device

@@ -10,11 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tenonrt._arguments import wrong_type
+from tenonrt._arithmetic import Arithmetic
 from tenonrt._device import CPU, Device, DeviceLike, as_device
 from tenonrt._dtype import DType, DTypeLike, as_dtype, needs_ml_dtypes, numpy_dtype
-from tenonrt._native import dlpack
+from tenonrt._native import dlpack, eager
 from tenonrt._native import tensor as native
 from tenonrt._numpy import from_numpy, to_numpy
+from tenonrt._size import SymbolicSize
 from tenonrt.errors import Error, InvalidArgumentError, UnsupportedError
 
 _DLPACK_CPU = (1, 0)
@@ -26,8 +28,12 @@ class SupportsDLPack(Protocol):
     def __dlpack__(self) -> Any: ...
 
 
-class Tensor(native.Data):
-    """A dense array on a device, whose dtype and shape never change. `tensor`, `as_tensor` and runs give one."""
+class Tensor(Arithmetic):
+    """A dense array on a device, whose dtype and shape never change. `tensor`, `as_tensor` and runs give one.
+
+    Python's operators apply those of `ops`, so both sides must have one dtype, and `/` keeps integers integers.
+    Indexing and reshaping give copies. `add_`, `+=` and their like, and `t[key] = value`, write in place.
+    """
 
     __slots__ = ("__weakref__",)
 
@@ -38,11 +44,14 @@ class Tensor(native.Data):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return native.shape(self)
+        """Inside a trace, a dynamic dim is a symbolic size: operators take it, but it is no Python number."""
+        return eager.shape(self)
 
     @property
     def dtype(self) -> DType:
-        return DType(native.dtype(self))
+        if not (number := native.dtype(self)):
+            raise InvalidArgumentError("the dtype of this stand-in cannot be inferred; cast it to say what it is")
+        return DType(number)
 
     @property
     def device(self) -> Device:
@@ -50,13 +59,27 @@ class Tensor(native.Data):
 
     def numpy(self) -> NDArray[Any]:
         """An array that shares a CPU tensor's memory. Strings and elements of under 8 bits are copied."""
+        eager.check_readable(self)
         return to_numpy(self if native.device(self) == CPU._key else self.to(CPU))
 
     def item(self) -> Any:
         """The only element, as a Python scalar."""
+        eager.check_readable(self)
         if math.prod(self.shape) != 1:
             raise InvalidArgumentError(f"item() needs a tensor of one element, not one of shape {self.shape}")
         return self.numpy().item()
+
+    def __bool__(self) -> bool:
+        eager.check_readable(self)
+        if math.prod(self.shape) != 1:
+            raise InvalidArgumentError(f"a tensor of shape {self.shape} is neither true nor false; reduce it first")
+        return bool(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
 
     def to(self, device: DeviceLike) -> Tensor:
         """This tensor if it is on `device`, else a copy there."""
@@ -77,6 +100,7 @@ class Tensor(native.Data):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
+        eager.check_readable(self)
         if stream is not None:
             raise BufferError("a tensor is always ready, and takes no stream")
         if tuple(dl_device or self.__dlpack_device__()) != _DLPACK_CPU or (copy is False and self.device != CPU):
@@ -94,8 +118,11 @@ class Tensor(native.Data):
         return tensor, (self.numpy(), None, self.device)
 
     def __repr__(self) -> str:
+        if eager.is_stand_in(self):
+            dims = ", ".join("?" if size < 0 else str(size) for size in native.shape(self))
+            return f"<stand-in for {DType(native.dtype(self)) if native.dtype(self) else 'unknown'}[{dims}]>"
         try:
-            elements = np.array2string(self.numpy(), separator=", ", prefix="Tensor(")
+            elements = np.array2string(to_numpy(self.to(CPU)), separator=", ", prefix="Tensor(")
         except (Error, ValueError):
             elements = "..."
         place = "" if self.device == CPU else f", device={self.device}"
@@ -104,6 +131,7 @@ class Tensor(native.Data):
 
 TensorLike: TypeAlias = Tensor | NDArray[Any] | np.generic | SupportsDLPack
 TensorData: TypeAlias = TensorLike | Sequence[Any] | complex
+Operand: TypeAlias = TensorLike | Sequence[Any] | float | SymbolicSize
 
 
 def export_capsule(source: SupportsDLPack) -> object:
@@ -128,6 +156,27 @@ def require_tensor(what: str, data: object) -> Tensor:
     if (shared := share(data)) is None:
         raise wrong_type(what, "a Tensor, a NumPy array or a DLPack object", data)
     return shared
+
+
+def as_operand(operand: Any) -> object:
+    """What an eager operator does not read as it is, as something that it does."""
+    for kinds, plain in [(np.bool_, bool), (int | np.integer, int), (float | np.floating, float)]:
+        if isinstance(operand, kinds):  # type: ignore[arg-type]
+            return plain(operand)
+    if isinstance(operand, list | tuple | range):
+        return list(operand)
+    if (shared := share(operand)) is None:
+        raise wrong_type("an operand", "a tensor, an array, a number or a list", operand)
+    return shared
+
+
+def as_result(result: object) -> Tensor:
+    """One result of a traced function."""
+    if isinstance(result, SymbolicSize):
+        return result._scalar
+    if isinstance(result, int | float):
+        return as_tensor(result)
+    return require_tensor("a result of a traced function", result)
 
 
 def _holds_arrays(data: object) -> bool:
@@ -167,9 +216,9 @@ def tensor(data: TensorData, dtype: DTypeLike | None = None, device: DeviceLike 
     """
     wanted = None if dtype is None else as_dtype(dtype)
     shared = share(data)
-    result = _from_python(data, wanted) if shared is None else shared
+    result = source = _from_python(data, wanted) if shared is None else shared
     target = result.device if device is None else as_device(device)
     if wanted is not None and wanted is not result.dtype:
         result = native.cast(result.to(CPU), wanted.value)
     result = result.to(target)
-    return native.copy(result) if result is shared else result
+    return native.copy(result) if result is source else result

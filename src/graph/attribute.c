@@ -138,6 +138,8 @@ tn_error *tn_parse_attributes(tn_arena *arena, const tn_op *op, const tn_attribu
   return NULL;
 }
 
+tn_attribute_type tn_field_type(const tn_field *field) { return field_kinds[field->kind].type; }
+
 /* Gives an attribute with a NULL name if the field has no default and was not given. */
 static tn_attribute attribute_of(const tn_node *node, const tn_field *field) {
   const char *member = (const char *)node->parsed + field->offset;

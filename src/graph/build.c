@@ -141,6 +141,7 @@ tn_error *tn_add_input(tn_graph *graph, const tn_spec *spec, tn_tensor *fallback
 static tn_error *own_tensors(tn_attribute *attributes, size_t count) {
   for (size_t i = 0; i < count; i++) {
     tn_tensor *shared = attributes[i].type == TN_ATTRIBUTE_TENSOR ? attributes[i].tensor : NULL;
+    TN_TRY(tn_refuse_stand_in(shared));
     TN_REQUIRE(!shared || shared->data, "the attribute '%s' must be a tensor on the CPU",
                attributes[i].name);
     if (shared && !tn_tensor_is_self_contained(shared)) {

@@ -3,7 +3,7 @@
 #include "tenonrt/edit.h"
 
 #include "graph/access.h"
-#include "graph/build.h"
+#include "graph/edit.h"
 
 static tn_retyping retyping_of(bool retype) { return retype ? TN_REFINE_TYPES : TN_KEEP_TYPES; }
 
@@ -22,15 +22,24 @@ static tn_error *check_substitute(const tn_value *old, const tn_value *new, cons
   return NULL;
 }
 
-static tn_error *replace(tn_graph *graph, tn_value *old, tn_value *new) {
+static tn_error *check_rewirable(const tn_value *value) {
+  bool is_state = value && value->kind == TN_VALUE_STATE;
+  TN_REQUIRE(!is_state && !(value && value->kind == TN_VALUE_WEIGHT),
+             "%s is %s, whose reads stay as they are; use replace() on the operator that reads it",
+             tn_show_value(value).text, is_state ? "a state buffer" : "a bound weight");
+  return NULL;
+}
+
+tn_error *tn_substitute(tn_graph *graph, tn_value *old, tn_value *new) {
   TN_TRY(tn_check_value(graph, old));
+  TN_TRY(check_rewirable(old));
   TN_TRY(tn_check_value(graph, new));
   TN_TRY(check_substitute(old, new, ""));
   return tn_replace_uses(old, new, TN_KEEP_TYPES);
 }
 
 tn_error *tn_graph_replace_all_uses_with(tn_graph *graph, tn_value *old, tn_value *replacement) {
-  return TN_EDIT(graph, "replace_all_uses_with", replace(graph, old, replacement));
+  return TN_EDIT(graph, "replace_all_uses_with", tn_substitute(graph, old, replacement));
 }
 
 static tn_error *set_input(tn_graph *graph, tn_node *node, size_t port, tn_value *value,
@@ -38,6 +47,7 @@ static tn_error *set_input(tn_graph *graph, tn_node *node, size_t port, tn_value
   TN_TRY(check_operator(graph, node));
   TN_TRY(value ? tn_check_value(graph, value) : NULL);
   const tn_value *old = tn_node_read(node, port);
+  TN_TRY(check_rewirable(old));
   if (old && value && !retype) {
     TN_TRY(tn_context(check_substitute(old, value, "; pass retype=True to allow that"),
                       "port %zu of '%s'", port, node->name));
@@ -119,7 +129,7 @@ static tn_error *bypass(tn_graph *graph, tn_node *node, size_t input_port, size_
   TN_REQUIRE(input, "'%s' reads nothing at input port %zu", node->name, input_port);
   TN_REQUIRE(output_port < node->output_count, "'%s' has no output port %zu", node->name,
              output_port);
-  TN_TRY(replace(graph, &node->outputs[output_port], input));
+  TN_TRY(tn_substitute(graph, &node->outputs[output_port], input));
   return tn_node_is_read(node) ? NULL : tn_remove_node(node);
 }
 
@@ -128,40 +138,58 @@ tn_error *tn_graph_bypass_node(tn_graph *graph, tn_node *node, size_t input_port
   return TN_EDIT(graph, "bypass_node", bypass(graph, node, input_port, output_port));
 }
 
+size_t tn_implied_output_count(tn_op_code code, const tn_attribute *attributes, size_t count,
+                               const tn_dim *second_input_count) {
+  for (size_t i = 0; code == TN_OP_IF && i < count; i++) {
+    if (attributes[i].type == TN_ATTRIBUTE_GRAPH && attributes[i].graph) {
+      return attributes[i].graph->outputs.count;
+    }
+  }
+  if (code != TN_OP_SPLIT) {
+    return 0;
+  }
+  const tn_attribute *parts = tn_find_attribute(attributes, count, "num_outputs");
+  tn_dim implied = second_input_count
+                       ? *second_input_count
+                       : tn_dim_of(parts && parts->type == TN_ATTRIBUTE_INT ? parts->integer : 0);
+  return tn_dim_is_fixed(implied) && implied.constant > 0 ? (size_t)implied.constant : 0;
+}
+
 /* What a subgraph or the operator's own attributes and inputs say of the node's ports. */
 static void imply_ports(tn_node_draft *draft) {
-  size_t outputs = 0;
   for (size_t i = 0; i < draft->attribute_count; i++) {
     if (draft->attributes[i].type == TN_ATTRIBUTE_GRAPH) {
       draft->capture_count = draft->attributes[i].graph->capture_count;
-      outputs = draft->code == TN_OP_IF ? draft->attributes[i].graph->outputs.count : 0;
     }
   }
-  if (draft->code == TN_OP_SPLIT) {
-    const tn_attribute *parts =
-        tn_find_attribute(draft->attributes, draft->attribute_count, "num_outputs");
-    const tn_value *sizes = draft->input_count > 1 ? draft->inputs[1] : NULL;
-    tn_dim count = sizes ? tn_type_count(sizes->type)
-                         : tn_dim_of(parts && parts->type == TN_ATTRIBUTE_INT ? parts->integer : 0);
-    outputs = tn_dim_is_fixed(count) && count.constant > 0 ? (size_t)count.constant : 0;
+  const tn_value *second = draft->input_count > 1 ? draft->inputs[1] : NULL;
+  tn_dim count = second ? tn_type_count(second->type) : tn_dim_unknown();
+  if (!draft->output_count) {
+    draft->output_count = tn_implied_output_count(draft->code, draft->attributes,
+                                                  draft->attribute_count, second ? &count : NULL);
   }
-  draft->output_count = draft->output_count ? draft->output_count : outputs;
+}
+
+tn_error *tn_add_given_node(tn_graph *graph, tn_node_draft draft, tn_arena *scratch,
+                            tn_node **out) {
+  tn_attribute *attributes;
+  TN_TRY(snapshot(scratch, draft.attributes, draft.attribute_count, &attributes));
+  draft.attributes = attributes;
+  imply_ports(&draft);
+  return tn_add_node(graph, &draft, out);
 }
 
 static tn_error *add_node(tn_graph *graph, tn_node_draft draft, const tn_node_options *given,
                           tn_arena *arena, tn_node **out) {
   tn_node_options options = {0};
   TN_TRY(tn_read_options(&options, sizeof options, given));
-  tn_attribute *attributes;
-  TN_TRY(snapshot(arena, options.attributes, options.attribute_count, &attributes));
   draft.name = options.name;
-  draft.attributes = attributes;
+  draft.attributes = options.attributes;
   draft.attribute_count = options.attribute_count;
   draft.output_count = options.output_count;
   draft.op_type = options.op_type;
   draft.domain = options.domain;
-  imply_ports(&draft);
-  return tn_add_node(graph, &draft, out);
+  return tn_add_given_node(graph, draft, arena, out);
 }
 
 tn_error *tn_graph_add_node(tn_graph *graph, tn_op_code code, tn_value *const *inputs,

@@ -40,8 +40,8 @@ void tn_drop_tensor(void *value) {
 void tn_drop_weights(tn_graph *graph) {
   for (size_t i = 0; i < graph->constants.count; i++) {
     tn_value *value = graph->constants.items[i];
-    if (value->tensor && value->kind != TN_VALUE_STATE &&
-        value->tensor->count > TN_WEIGHT_ELEMENTS) {
+    bool is_large = value->tensor && value->tensor->count > TN_WEIGHT_ELEMENTS;
+    if (value->kind == TN_VALUE_WEIGHT || (value->kind == TN_VALUE_CONSTANT && is_large)) {
       tn_drop_tensor(value);
     }
   }

@@ -72,6 +72,7 @@ struct tn_node {
 typedef struct tn_output {
   const char *name;
   tn_value *value;
+  tn_value *state; /* The state buffer or input whose next contents it holds, or NULL. */
 } tn_output;
 
 /* The sizes that a named dim may take. */

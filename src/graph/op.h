@@ -122,6 +122,8 @@ const tn_op *tn_op_of(tn_op_code code);
 tn_error *tn_parse_attributes(tn_arena *arena, const tn_op *op, const tn_attribute *attributes,
                               size_t count, const void **out);
 
+tn_attribute_type tn_field_type(const tn_field *field);
+
 /* Turns integers into floats, if that is what the operator takes under the attribute's name. */
 tn_error *tn_widen_attribute(tn_arena *arena, const tn_op *op, tn_attribute *attribute);
 

@@ -136,8 +136,9 @@ static tn_error *run_segment(tn_session *session, size_t index, tn_run *run) {
   TN_TRY(fetch_imports(session, segment, state->imports));
   TN_TRY(find_binding(session, index, run, &binding));
   TN_TRY(allocate_exports(session, segment, binding, state->exports));
+  tn_storage **host_memory = run->host_memory ? run->host_memory : &session->host_memory;
   tn_transfer transfer = {state->imports, state->exports,
-                          segment->backend ? &session->device_memory : &session->host_memory};
+                          segment->backend ? &session->device_memory : host_memory};
   return tn_executor_of(segment->backend)->run(binding->program, run, &transfer);
 }
 

@@ -3,7 +3,7 @@
 #include "runtime/feeds.h"
 #include "runtime/session.h"
 
-static tn_error *fill_plan(tn_plan *plan, const tn_call *call, tn_data ***feeds) {
+static tn_error *fill_plan(tn_plan *plan, const tn_call *call) {
   tn_instruction instruction = {
       call->op,
       call->attributes,
@@ -12,14 +12,12 @@ static tn_error *fill_plan(tn_plan *plan, const tn_call *call, tn_data ***feeds)
       .output_count = (uint32_t)call->output_count,
       .inputs = TN_ARENA_ARRAY(&plan->arena, tn_slot_id, call->input_count),
       .first_output = (tn_slot_id)call->input_count};
-  *feeds = tn_arena_copy(&plan->arena, call->inputs, call->input_count * sizeof(tn_data *));
-  TN_NEED(instruction.inputs && *feeds);
+  TN_NEED(instruction.inputs);
   plan->input_count = call->input_count;
   for (size_t port = 0; port < call->input_count; port++) {
     tn_slot slot = {tn_type_of_data(&plan->arena, call->inputs[port])};
     TN_NEED(slot.type);
     TN_TRY(TN_PUSH(NULL, &plan->slots, slot));
-    TN_TRY(tn_make_readable(&plan->arena, &(*feeds)[port]));
     instruction.inputs[port] = call->inputs[port] ? (tn_slot_id)port : TN_NO_SLOT;
   }
   for (size_t port = 0; port < call->output_count; port++) {
@@ -30,30 +28,56 @@ static tn_error *fill_plan(tn_plan *plan, const tn_call *call, tn_data ***feeds)
   return tn_schedule(plan);
 }
 
-static tn_error *evaluate(tn_plan *plan, const tn_call *call, tn_run *run) {
+tn_error *tn_plan_call(const tn_call *call, tn_plan **out) {
   if (!call->op->bind && !call->op->execute) {
     return tn_unsupported("%s cannot run", call->op->name);
   }
-  tn_data **feeds;
-  TN_TRY(fill_plan(plan, call, &feeds));
+  tn_plan *plan;
+  TN_TRY(tn_plan_new((tn_plan_options){TN_PRECISION_HIGHEST}, &plan));
+  tn_error *error = fill_plan(plan, call);
+  if (error) {
+    tn_plan_release(plan);
+    return error;
+  }
+  *out = plan;
+  return NULL;
+}
+
+static tn_error *run_call(tn_plan *plan, const tn_call *call, tn_run *run) {
+  tn_data *few[8];
+  tn_data **feeds = call->input_count <= TN_COUNT_OF(few)
+                        ? few
+                        : TN_ARENA_ARRAY(&run->arena, tn_data *, call->input_count);
+  TN_NEED(feeds);
+  for (size_t port = 0; port < call->input_count; port++) {
+    feeds[port] = call->inputs[port];
+    TN_TRY(tn_make_readable(&run->arena, &feeds[port]));
+  }
   TN_TRY(tn_plan_run(plan, run, feeds, call->outputs));
   return tn_detach_results(call->outputs, call->output_count);
 }
 
-tn_error *tn_evaluate(const tn_call *call, tn_team *team) {
-  tn_plan *plan;
-  TN_TRY(tn_plan_new((tn_plan_options){TN_PRECISION_HIGHEST}, &plan));
+tn_error *tn_run_call(tn_plan *plan, const tn_call *call, tn_team *team, tn_storage **memory) {
   tn_team own = tn_team_begin(0);
   tn_run run;
   tn_run_begin(&run, team ? team : &own);
-  tn_error *error = evaluate(plan, call, &run);
+  run.host_memory = memory;
+  tn_error *error = run_call(plan, call, &run);
   tn_run_end(&run);
   tn_team_end(&own);
+  return error;
+}
+
+tn_error *tn_evaluate(const tn_call *call, tn_team *team) {
+  tn_plan *plan = NULL;
+  TN_TRY(tn_plan_call(call, &plan));
+  tn_error *error = tn_run_call(plan, call, team, NULL);
   tn_plan_release(plan);
   return error;
 }
 
 tn_error *tn_tensor_cast(tn_tensor *tensor, tn_dtype dtype, tn_tensor **out) {
+  TN_TRY(tn_tensor_check_readable(tensor));
   tn_arena arena = {0};
   tn_call call = {&tn_op_cast,      .name = "",     .inputs = &tensor,
                   .input_count = 1, .outputs = out, .output_count = 1};

@@ -3,7 +3,7 @@
 #define TN_RUNTIME_EVALUATE_H
 
 #include "base/pool.h"
-#include "graph/op.h"
+#include "graph/graph.h"
 
 /* Not for operators with subgraphs. */
 typedef struct tn_call {
@@ -18,5 +18,15 @@ typedef struct tn_call {
 
 /* In IEEE float32. Without a `team` it makes its own. */
 tn_error *tn_evaluate(const tn_call *call, tn_team *team);
+
+/* The two halves of that. The plan points at the call's attributes and name, and serves any call
+ * with inputs of the same kinds. `memory` is NULL, or as a tn_run's `host_memory`. */
+tn_error *tn_plan_call(const tn_call *call, struct tn_plan **out);
+tn_error *tn_run_call(struct tn_plan *plan, const tn_call *call, tn_team *team,
+                      tn_storage **memory);
+
+/* As tn_evaluate, but through one of the plans that this thread used last. It reads the attributes
+ * from these, not from the call. */
+tn_error *tn_evaluate_again(const tn_call *call, const tn_attribute *attributes, size_t count);
 
 #endif

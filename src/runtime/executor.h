@@ -14,6 +14,8 @@ typedef struct tn_run {
   pthread_mutex_t lock;
   tn_arena arena; /* Under the lock: the characters of strings, and what keeps them alive. */
 
+  tn_storage **host_memory; /* If given, it holds intermediate values in place of the session's. */
+
   /* For profiles: nanoseconds by instruction of `timed`. */
   const tn_plan *timed;
   uint64_t *times;

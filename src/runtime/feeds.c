@@ -156,6 +156,7 @@ tn_error *tn_arrange_feeds(const tn_graph *graph, tn_feeds feeds, tn_arena *aren
   }
   for (size_t i = 0; i < graph->inputs.count; i++) {
     const tn_value *input = graph->inputs.items[i];
+    TN_TRY(tn_context(tn_tensor_check_readable(given.feeds[i]), "input '%s'", input->name));
     TN_REQUIRE(has_type(given.feeds[i], input->type), "input '%s' needs %s, but got %s",
                input->name, tn_show_type(input->type).text, tn_show_data(given.feeds[i]).text);
   }

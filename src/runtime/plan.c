@@ -97,9 +97,18 @@ static tn_error *add_slot(planner *self, const tn_value *value, tn_tensor *const
   return NULL;
 }
 
+static tn_error *add_state(planner *self, const tn_value *value) {
+  tn_plan *plan = self->plan;
+  tn_state_slot state = {(tn_slot_id)plan->slots.count, value->tensor};
+  TN_TRY(tn_arena_keep_tensor(&plan->arena, tn_tensor_retain(state.tensor)));
+  TN_TRY(TN_PUSH(&plan->arena, &plan->states, state));
+  return add_slot(self, value, NULL);
+}
+
 static tn_error *find_slot(planner *self, const tn_value *value, tn_slot_id *out) {
   if (value && !self->slot_of[value->index]) {
-    TN_TRY(add_slot(self, value, value->tensor));
+    TN_TRY(value->kind == TN_VALUE_STATE ? add_state(self, value)
+                                         : add_slot(self, value, value->tensor));
   }
   *out = value ? self->slot_of[value->index] - 1 : TN_NO_SLOT;
   return NULL;

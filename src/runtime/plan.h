@@ -19,6 +19,12 @@ typedef struct tn_slot {
   const tn_value *checked; /* Its value, if that has a `required` type. */
 } tn_slot;
 
+/* A live tensor that each run reads afresh, as if it were fed. */
+typedef struct tn_state_slot {
+  tn_slot_id slot;
+  tn_tensor *tensor;
+} tn_state_slot;
+
 typedef enum tn_mode {
   TN_MODE_STEPS,   /* Bound to steps, which run on the segment's device. */
   TN_MODE_EARLY,   /* Shape arithmetic: evaluated on the host when its segment is bound. */
@@ -67,6 +73,7 @@ struct tn_plan {
   int thread_cap;
   size_t input_count; /* The first slots. */
   TN_VECTOR(tn_slot) slots;
+  TN_VECTOR(tn_state_slot) states;
   TN_VECTOR(tn_instruction) instructions;
   TN_VECTOR(tn_segment) segments;
   TN_VECTOR(tn_slot_id) results;

@@ -16,6 +16,7 @@ static tn_error *arrange_targets(const tn_graph *graph, const tn_run_options *op
     size_t output = 0;
     TN_TRY(tn_find_output(graph, name, &output));
     TN_REQUIRE(!targets[output], "output '%s' is bound twice", name);
+    TN_TRY(tn_refuse_stand_in(target));
     TN_REQUIRE(target && target->data && !target->read_only && target->dtype != TN_STRING,
                "output '%s' can be bound only to a writable CPU tensor of numbers", name);
     targets[output] = target;

@@ -113,6 +113,9 @@ tn_error *tn_plan_run(tn_plan *plan, tn_run *run, tn_data *const *inputs, tn_dat
   for (size_t i = 0; i < plan->input_count; i++) {
     session->values[i] = tn_tensor_retain(inputs[i]);
   }
+  for (size_t i = 0; i < plan->states.count; i++) {
+    session->values[plan->states.items[i].slot] = tn_tensor_retain(plan->states.items[i].tensor);
+  }
   tn_error *error = run_segments(session, run);
   for (size_t i = 0; !error && i < plan->results.count; i++) {
     results[i] = tn_tensor_retain(tn_session_value(session, plan->results.items[i]));
@@ -122,6 +125,9 @@ tn_error *tn_plan_run(tn_plan *plan, tn_run *run, tn_data *const *inputs, tn_dat
   }
   for (tn_slot_id slot = 0; slot < (error ? plan->slots.count : plan->input_count); slot++) {
     clear(session, slot);
+  }
+  for (size_t i = 0; i < plan->states.count; i++) {
+    clear(session, plan->states.items[i].slot);
   }
   return_session(session);
   return error;

@@ -110,6 +110,7 @@ tn_error *tn_tensor_write_to(const tn_tensor *tensor, const tn_array *given) {
   size_t size;
   TN_TRY(read_array(given, &array, &size));
   TN_REQUIRE(!array.read_only, "the array is read-only");
+  TN_TRY(tn_tensor_check_readable(tensor));
   TN_REQUIRE(tensor->data && tensor->dtype != TN_STRING,
              "only a CPU tensor of numbers can be written to an array");
   TN_REQUIRE(tn_tensor_has_shape(tensor, array.dtype, array.rank, array.dims),

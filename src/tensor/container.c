@@ -2,6 +2,9 @@
 #include "tensor/tensor.h"
 
 static tn_error *contain(tn_type_kind kind, tn_data *const *items, size_t count, tn_data **out) {
+  for (size_t i = 0; i < count; i++) {
+    TN_TRY(tn_refuse_stand_in(items[i]));
+  }
   tn_data *container = TN_NEW(tn_data);
   TN_NEED(container);
   *container = (tn_data){1, kind, .items = TN_NEW_ARRAY(tn_data *, count)};

@@ -162,6 +162,7 @@ typedef struct exported {
 } exported;
 
 static tn_error *check_exportable(const tn_tensor *tensor) {
+  TN_TRY(tn_tensor_check_readable(tensor));
   TN_REQUIRE(tensor && tensor->kind == TN_TYPE_TENSOR && type_code_of(tensor->dtype) >= 0,
              "DLPack holds tensors of numbers or booleans, not %s", tn_show_data(tensor).text);
   TN_REQUIRE(tn_tensor_device(tensor).kind == TN_DEVICE_CPU,

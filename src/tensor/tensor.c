@@ -26,18 +26,36 @@ tn_error *tn_measure(tn_dtype dtype, int rank, const int64_t *dims, size_t *coun
   return NULL;
 }
 
+static size_t header_size(int rank) {
+  return sizeof(tn_tensor) + (size_t)TN_MAX(rank, 0) * sizeof(int64_t);
+}
+
+static tn_tensor *start(tn_tensor *tensor, tn_dtype dtype, int rank, const int64_t *dims,
+                        size_t count, size_t size) {
+  if (tensor) {
+    *tensor = (tn_tensor){1, TN_TYPE_TENSOR, dtype, rank, .count = count, .size = size};
+    for (int i = 0; i < rank; i++) {
+      tensor->dims[i] = dims[i];
+    }
+  }
+  return tensor;
+}
+
 /* A tensor that has no storage yet. */
 static tn_error *describe(tn_dtype dtype, int rank, const int64_t *dims, tn_tensor **out) {
   size_t count = 0, size = 0;
   TN_TRY(tn_measure(dtype, rank, dims, &count, &size));
-  tn_tensor *tensor = tn_allocate(sizeof(tn_tensor) + (size_t)rank * sizeof(int64_t));
-  TN_NEED(tensor);
-  *tensor = (tn_tensor){1, TN_TYPE_TENSOR, dtype, rank, .count = count, .size = size};
-  for (int i = 0; i < rank; i++) {
-    tensor->dims[i] = dims[i];
-  }
-  *out = tensor;
+  *out = start(tn_allocate(header_size(rank)), dtype, rank, dims, count, size);
+  TN_NEED(*out);
   return NULL;
+}
+
+tn_error *tn_tensor_new_stand_in(tn_dtype dtype, int rank, const int64_t *dims, uint64_t trace,
+                                 tn_tensor **out) {
+  tn_tensor *tensor = start(tn_allocate(header_size(rank)), dtype, rank, dims, 0, 0);
+  TN_NEED(tensor);
+  tensor->trace = trace;
+  return tn_finish_tensor(tn_storage_adopt(NULL, 0, NULL, NULL, &tensor->storage), tensor, out);
 }
 
 tn_error *tn_finish_tensor(tn_error *error, tn_data *made, tn_data **out) {
@@ -56,8 +74,29 @@ static tn_error *give_storage(tn_tensor *tensor, const tn_backend *backend, size
   return NULL;
 }
 
+/* The storage, the tensor and the elements in one allocation. */
+static tn_error *allocate_embedded(tn_dtype dtype, int rank, const int64_t *dims, size_t count,
+                                   size_t size, tn_tensor **out) {
+  size_t offset = tn_divide_up(sizeof(tn_storage) + header_size(rank), TN_ALIGNMENT) * TN_ALIGNMENT;
+  tn_storage *storage = tn_allocate_buffer(offset + size);
+  TN_NEED(storage);
+  *storage = (tn_storage){1, .data = (char *)storage + offset, .size = size};
+  tn_tensor *tensor = start((tn_tensor *)(storage + 1), dtype, rank, dims, count, size);
+  tensor->storage = storage;
+  tensor->data = storage->data;
+  tensor->is_embedded = true;
+  *out = tensor;
+  return NULL;
+}
+
 tn_error *tn_tensor_allocate_on(const tn_backend *backend, tn_dtype dtype, int rank,
                                 const int64_t *dims, tn_tensor **out) {
+  enum { LARGEST_EMBEDDED = 1 << 16 };
+  size_t count = 0, size = 0;
+  TN_TRY(tn_measure(dtype, rank, dims, &count, &size));
+  if (!backend && size <= LARGEST_EMBEDDED) {
+    return allocate_embedded(dtype, rank, dims, count, size, out);
+  }
   tn_tensor *tensor;
   TN_TRY(describe(dtype, rank, dims, &tensor));
   return tn_finish_tensor(give_storage(tensor, backend, tensor->size), tensor, out);
@@ -88,24 +127,21 @@ static tn_error *fill_strings(tn_tensor *tensor, const tn_string *strings) {
   return NULL;
 }
 
-static tn_error *fill(tn_tensor *tensor, const void *data) {
-  if (tensor->dtype == TN_STRING) {
-    return fill_strings(tensor, data);
+tn_error *tn_tensor_new(tn_dtype dtype, int rank, const int64_t *dims, const void *data,
+                        tn_tensor **out) {
+  tn_tensor *tensor;
+  if (dtype == TN_STRING) {
+    TN_TRY(describe(dtype, rank, dims, &tensor));
+    return tn_finish_tensor(fill_strings(tensor, data), tensor, out);
   }
-  TN_TRY(give_storage(tensor, NULL, tensor->size));
+  TN_TRY(tn_tensor_allocate(dtype, rank, dims, &tensor));
   if (data) {
     memcpy(tensor->data, data, tensor->size);
   } else {
     memset(tensor->data, 0, tensor->size);
   }
+  *out = tensor;
   return NULL;
-}
-
-tn_error *tn_tensor_new(tn_dtype dtype, int rank, const int64_t *dims, const void *data,
-                        tn_tensor **out) {
-  tn_tensor *tensor;
-  TN_TRY(describe(dtype, rank, dims, &tensor));
-  return tn_finish_tensor(fill(tensor, data), tensor, out);
 }
 
 static tn_error *point_into(tn_tensor *tensor, tn_storage *storage, size_t offset) {
@@ -140,8 +176,12 @@ void tn_tensor_release(tn_data *data) {
     tn_tensor_release(data->items[i]);
   }
   tn_free(data->items);
-  tn_storage_release(data->storage);
-  tn_free(data);
+  tn_free(data->parameter);
+  tn_storage *storage = data->storage;
+  if (!data->is_embedded) {
+    tn_free(data);
+  }
+  tn_storage_release(storage);
 }
 
 static void release_tensor(void *data) { tn_tensor_release(data); }
@@ -183,6 +223,11 @@ bool tn_tensor_is_aligned(const tn_tensor *tensor) {
   return (uintptr_t)tensor->data % tn_dtype_alignment(tensor->dtype) == 0;
 }
 
+bool tn_tensor_owns_bytes(const tn_tensor *tensor) {
+  return tensor->storage->references == 1 &&
+         (tensor->is_embedded || tensor->storage->destroy == tn_free);
+}
+
 bool tn_tensor_is_self_contained(const tn_tensor *tensor) {
   const tn_storage *storage = tensor->storage;
   return !storage->mapping && tn_tensor_is_aligned(tensor) &&
@@ -215,7 +260,7 @@ tn_label tn_show_data(const tn_data *data) {
   tn_label label = {""};
   if (data && data->kind == TN_TYPE_TENSOR) {
     tn_label_append(&label, "%s%s", tn_dtype_name(data->dtype),
-                    tn_show_ints(data->dims, data->rank).text);
+                    data->rank < 0 ? "[...]" : tn_show_ints(data->dims, data->rank).text);
   } else {
     tn_label_append(&label, "%s",
                     !data                       ? "nothing"

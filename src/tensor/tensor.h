@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "tenonrt/tensor.h"
+#include "tenonrt/trace.h"
 #include "tensor/backend.h"
 #include "tensor/dtype.h"
 
@@ -39,7 +39,12 @@ struct tn_tensor {
   size_t size;  /* In bytes. */
   void *data;   /* Unaligned only if it is a view of a model's bytes. */
   tn_storage *storage;
-  tn_data **items; /* A sequence's; or a map's keys and values. */
+  tn_data **items;  /* A sequence's; or a map's keys and values. */
+  bool is_embedded; /* It lies in its storage's allocation, and is freed with that. */
+  char *parameter;  /* See tn_tensor_set_parameter. */
+  /* Of a stand-in, whose storage is empty: the number of its trace, from 1, and its value there. */
+  uint64_t trace;
+  struct tn_value *value;
   int64_t dims[];
 };
 
@@ -70,6 +75,20 @@ tn_error *tn_tensor_move(tn_tensor *tensor, const tn_backend *backend, tn_tensor
 /* tn_tensor_copy, for a sequence or a map. */
 tn_error *tn_container_copy(const tn_data *container, tn_data **out);
 
+/* A tensor without data, whose dims may be TN_DYNAMIC and whose dtype and rank may be unknown. */
+tn_error *tn_tensor_new_stand_in(tn_dtype dtype, int rank, const int64_t *dims, uint64_t trace,
+                                 tn_tensor **out);
+
+/* What tn_tensor_check_readable asks about a live tensor while this thread traces. */
+typedef struct tn_read_watch {
+  tn_error *(*notice)(struct tn_read_watch *self, const tn_tensor *tensor);
+} tn_read_watch;
+
+extern _Thread_local tn_read_watch *tn_thread_read_watch;
+
+/* The half of tn_tensor_check_readable for those who only hold or write a tensor. NULL passes. */
+tn_error *tn_refuse_stand_in(const tn_data *data);
+
 /* Call before reading a tensor that may point into a file: see tn_mapping_check. */
 tn_error *tn_tensor_check_source(const tn_tensor *tensor);
 
@@ -78,6 +97,9 @@ void tn_tensor_evict(const tn_tensor *tensor);
 
 bool tn_tensor_has_shape(const tn_tensor *tensor, tn_dtype dtype, int rank, const int64_t *dims);
 bool tn_tensor_is_aligned(const tn_tensor *tensor);
+
+/* Whether the library allocated its bytes, so that they die with its last reference. */
+bool tn_tensor_owns_bytes(const tn_tensor *tensor);
 
 /* Whether it is aligned and keeps alive nothing but its own bytes: no file, no larger buffer. */
 bool tn_tensor_is_self_contained(const tn_tensor *tensor);

@@ -32,6 +32,7 @@ tn_error *tn_tensor_copy(const tn_data *data, tn_data **out) {
   if (data->kind != TN_TYPE_TENSOR) {
     return tn_container_copy(data, out);
   }
+  TN_TRY(tn_tensor_check_readable(data));
   if (data->storage->backend) {
     return through_host(data, data->storage->backend, out);
   }
@@ -45,6 +46,7 @@ tn_error *tn_tensor_move(tn_tensor *tensor, const tn_backend *backend, tn_tensor
     *out = tn_tensor_retain(tensor);
     return NULL;
   }
+  TN_TRY(tn_tensor_check_readable(tensor));
   if (!source) {
     return upload(tensor, backend, out);
   }

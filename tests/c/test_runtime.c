@@ -45,13 +45,12 @@ static void a_failed_allocation_is_an_error_and_nothing_more(void **state) {
 }
 
 static void a_run_at_known_shapes_allocates_only_its_output(void **state) {
-  enum { PER_TENSOR = 3 }; /* The handle, its storage and the bytes. */
   tn_graph *graph = new_finalized_diamond();
   tn_tensor *x = counting_rows(5), *y;
   for (int64_t rows = 5; rows > 0; rows--) {
     assert_runs_as_diamond(graph, rows);
   }
-  tn_fail_allocation_after(PER_TENSOR);
+  tn_fail_allocation_after(1);
   assert_ok(tn_graph_run(graph, &x, 1, &y, 1, NULL));
   assert_true(tn_fail_allocation_after(-1));
   tn_tensor_release(x);

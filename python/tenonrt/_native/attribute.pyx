@@ -6,8 +6,8 @@ from tenonrt._native.graph cimport GraphHandle, adopt_graph
 from tenonrt._native.spec cimport make_spec, take_spec
 from tenonrt._native.tensor cimport Data, adopt_data
 
-from tenonrt._spec import TensorSpec
-from tenonrt._tensor import Tensor
+# The modules of Tensor and TensorSpec import this one, so it looks the classes up when it needs them.
+import tenonrt
 
 cdef extern from "tenonrt/spec.h" nogil:
     tn_spec *tn_spec_retain(tn_spec *spec)
@@ -60,7 +60,7 @@ cdef object read(object graph_class, const tn_attribute *attribute):
     if attribute.type == TN_ATTRIBUTE_STRING:
         return decode_string(attribute.string)
     if attribute.type == TN_ATTRIBUTE_TENSOR:
-        return adopt_data(Tensor, tn_tensor_retain(attribute.tensor))
+        return adopt_data(tenonrt.Tensor, tn_tensor_retain(attribute.tensor))
     if attribute.type == TN_ATTRIBUTE_GRAPH:
         return adopt_graph(graph_class, tn_graph_retain(attribute.graph))
     if attribute.type == TN_ATTRIBUTE_FLOATS:
@@ -70,7 +70,7 @@ cdef object read(object graph_class, const tn_attribute *attribute):
     if attribute.type == TN_ATTRIBUTE_STRINGS:
         return [decode_string(attribute.strings.items[i]) for i in range(attribute.strings.count)]
     if attribute.type == TN_ATTRIBUTE_TYPE:
-        return TensorSpec._of(take_spec(tn_spec_retain(attribute.spec)))
+        return tenonrt.TensorSpec._of(take_spec(tn_spec_retain(attribute.spec)))
     return attribute.string.data[:attribute.string.size]
 
 

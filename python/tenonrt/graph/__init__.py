@@ -25,6 +25,8 @@ from tenonrt.graph._shapes import DimDomain as DimDomain
 from tenonrt.graph._shapes import DimKind as DimKind
 from tenonrt.graph._shapes import InputShape as InputShape
 from tenonrt.graph._shapes import ShapeDomain as ShapeDomain
+from tenonrt.graph._trace import TraceOptions as TraceOptions
+from tenonrt.graph._trace import trace as trace
 from tenonrt.graph._views import Edge as Edge
 from tenonrt.graph._views import Node as Node
 from tenonrt.graph._views import NodeKind as NodeKind

@@ -13,6 +13,7 @@ from tenonrt.graph._run import Running
 from tenonrt.graph._save import Saving
 from tenonrt.graph._shapes import Shapes
 from tenonrt.graph._structure import Structure
+from tenonrt.graph._trace import Tracing
 from tenonrt.graph._walks import Walking
 
 
@@ -25,6 +26,7 @@ class ModelGraph(
     Structure,
     Cutting,
     Editing,
+    Tracing,
     Composing,
     Optimizing,
     Running,

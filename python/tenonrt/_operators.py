@@ -1,0 +1,87 @@
+"""The eager function of each operator, made from the library's table."""
+
+import inspect
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tenonrt._native import core, eager
+
+_ATTRIBUTE_TYPES = {
+    1: "float",
+    2: "int",
+    3: "str",
+    4: "TensorLike",
+    5: "ModelGraph",
+    6: "Sequence[float]",
+    7: "Sequence[int]",
+    8: "Sequence[str]",
+}
+_DTYPE_ATTRIBUTES = {"to", "dtype"}
+
+
+@dataclass(frozen=True, repr=False)
+class _Annotation:
+    """Shows in a signature as it would be written."""
+
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+def _parameter(name: str, kind: Any, annotation: str, default: object = inspect.Parameter.empty) -> inspect.Parameter:
+    text = f"{annotation} | None" if default is None else annotation
+    return inspect.Parameter(name, kind, default=default, annotation=_Annotation(text))
+
+
+def _attribute(name: str, kind: int, required: bool, default: object, choices: list[str]) -> inspect.Parameter:
+    annotation = f"Literal{choices}" if choices else _ATTRIBUTE_TYPES[kind]
+    if name in _DTYPE_ATTRIBUTES:
+        annotation = "DTypeLike | int"
+    if isinstance(default, float):
+        default = None if np.isnan(default) else float(str(np.float32(default)))
+    return _parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, annotation, inspect.Parameter.empty if required else default
+    )
+
+
+class Function(eager.Operator):
+    def __init__(self, code: int) -> None:
+        self._code = code
+        name, summary, inputs, (_, most), _, attributes = eager.describe(code)
+        ports = {input: port for port, input in enumerate(inputs[:-1] if most is None else inputs)}
+        super().__init__(code, ports, frozenset(attribute[0] for attribute in attributes))
+        self.__name__ = self.__qualname__ = name
+        self.__module__ = "tenonrt.ops"
+        self.__doc__ = summary
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        _, _, inputs, (least, most), (least_outputs, most_outputs), attributes = eager.describe(self._code)
+        either = inspect.Parameter.POSITIONAL_OR_KEYWORD
+        parameters = [
+            _parameter(name, inspect.Parameter.VAR_POSITIONAL, "Operand")
+            if most is None and name == inputs[-1]
+            else _parameter(name, either, "Operand", inspect.Parameter.empty if port < least else None)
+            for port, name in enumerate(inputs)
+        ]
+        parameters += [_attribute(*attribute) for attribute in attributes]
+        if most_outputs != least_outputs and all(parameter.name != "num_outputs" for parameter in parameters):
+            parameters.append(_parameter("num_outputs", inspect.Parameter.KEYWORD_ONLY, "int", None))
+        result = "Tensor" if least_outputs == 1 and most_outputs is not None else "tuple[Tensor, ...]"
+        return inspect.Signature(parameters, return_annotation=_Annotation(result))
+
+    def __reduce__(self) -> str:
+        return self.__name__
+
+    def __repr__(self) -> str:
+        return f"<operator tenonrt.ops.{self.__name__}>"
+
+
+CODES = {name: code for code, name in enumerate(core.op_code_names()) if name not in ("Input", "Custom")}
+
+
+def make_functions() -> dict[str, Function]:
+    return {function.__name__: function for function in map(Function, CODES.values())}

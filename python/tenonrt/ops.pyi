@@ -1,0 +1,458 @@
+# Written by scripts/write_ops_stub.py, from the library's table of operators.
+# fmt: off
+# ruff: noqa: E501
+
+from collections.abc import Sequence
+from typing import Literal
+
+from tenonrt._dtype import DTypeLike
+from tenonrt._tensor import Operand, Tensor, TensorLike
+from tenonrt.graph import ModelGraph
+
+def abs(x: Operand) -> Tensor:
+    """The magnitude of each element."""
+def acos(x: Operand) -> Tensor:
+    """The inverse cosine of each element."""
+def acosh(x: Operand) -> Tensor:
+    """The inverse hyperbolic cosine of each element."""
+def add(a: Operand, b: Operand) -> Tensor:
+    """a + b, broadcast."""
+def and_(a: Operand, b: Operand) -> Tensor:
+    """True where both booleans are, broadcast."""
+def arg_max(x: Operand, *, axis: int = 0, keepdims: int = 1, select_last_index: int = 0) -> Tensor:
+    """The position of the greatest element along an axis."""
+def arg_min(x: Operand, *, axis: int = 0, keepdims: int = 1, select_last_index: int = 0) -> Tensor:
+    """The position of the least element along an axis."""
+def asin(x: Operand) -> Tensor:
+    """The inverse sine of each element."""
+def asinh(x: Operand) -> Tensor:
+    """The inverse hyperbolic sine of each element."""
+def atan(x: Operand) -> Tensor:
+    """The inverse tangent of each element."""
+def atanh(x: Operand) -> Tensor:
+    """The inverse hyperbolic tangent of each element."""
+def average_pool(
+    x: Operand,
+    *,
+    count_include_pad: int = 0,
+    kernel_shape: Sequence[int],
+    ceil_mode: int = 0,
+    auto_pad: Literal['NOTSET', 'SAME_UPPER', 'SAME_LOWER', 'VALID'] = 'NOTSET',
+    strides: Sequence[int] | None = None,
+    dilations: Sequence[int] | None = None,
+    pads: Sequence[int] | None = None,
+) -> Tensor:
+    """The average of each window."""
+def batch_normalization(
+    x: Operand,
+    scale: Operand,
+    bias: Operand,
+    mean: Operand,
+    variance: Operand,
+    *,
+    epsilon: float = 1e-05,
+    momentum: float = 0.9,
+    training_mode: int = 0,
+    num_outputs: int | None = None,
+) -> Tensor:
+    """Each channel standardized by the statistics given, then scaled."""
+def bit_shift(x: Operand, amount: Operand, *, direction: Literal['LEFT', 'RIGHT']) -> Tensor:
+    """Unsigned integers shifted in the direction given."""
+def bitwise_and(a: Operand, b: Operand) -> Tensor:
+    """The bits that both integers have, broadcast."""
+def bitwise_not(x: Operand) -> Tensor:
+    """Each integer with its bits flipped."""
+def bitwise_or(a: Operand, b: Operand) -> Tensor:
+    """The bits that either integer has, broadcast."""
+def bitwise_xor(a: Operand, b: Operand) -> Tensor:
+    """The bits in which the integers differ, broadcast."""
+def cast(
+    x: Operand,
+    *,
+    to: DTypeLike | int,
+    saturate: int = 1,
+    round_mode: Literal['up', 'down', 'nearest'] = 'up',
+) -> Tensor:
+    """The elements converted to the dtype `to`."""
+def cast_like(
+    x: Operand,
+    like: Operand,
+    *,
+    saturate: int = 1,
+    round_mode: Literal['up', 'down', 'nearest'] = 'up',
+) -> Tensor:
+    """The elements converted to the dtype of `like`."""
+def ceil(x: Operand) -> Tensor:
+    """Each element rounded up."""
+def celu(x: Operand, *, alpha: float = 1.0) -> Tensor:
+    """x, or alpha * (exp(x / alpha) - 1) where x is negative."""
+def clip(x: Operand, low: Operand | None = None, high: Operand | None = None) -> Tensor:
+    """Each element held between the bounds that are given."""
+def compress(x: Operand, condition: Operand, *, axis: int | None = None) -> Tensor:
+    """The slices along an axis, or the elements, at which the condition holds."""
+def concat(*inputs: Operand, axis: int) -> Tensor:
+    """The inputs joined along an axis."""
+def constant(
+    *,
+    value: TensorLike | None = None,
+    value_float: float | None = None,
+    value_floats: Sequence[float] | None = None,
+    value_int: int | None = None,
+    value_ints: Sequence[int] | None = None,
+    value_string: str | None = None,
+    value_strings: Sequence[str] | None = None,
+) -> Tensor:
+    """The value of the one attribute that is given."""
+def constant_of_shape(shape: Operand, *, value: TensorLike | None = None) -> Tensor:
+    """A tensor filled with `value`, by default a float32 zero."""
+def conv(
+    x: Operand,
+    weight: Operand,
+    bias: Operand | None = None,
+    *,
+    group: int = 1,
+    kernel_shape: Sequence[int] | None = None,
+    auto_pad: Literal['NOTSET', 'SAME_UPPER', 'SAME_LOWER', 'VALID'] = 'NOTSET',
+    strides: Sequence[int] | None = None,
+    dilations: Sequence[int] | None = None,
+    pads: Sequence[int] | None = None,
+) -> Tensor:
+    """A convolution of [batch, channels, ...] with [filters, channels / group, ...]."""
+def cos(x: Operand) -> Tensor:
+    """The cosine of each element."""
+def cosh(x: Operand) -> Tensor:
+    """The hyperbolic cosine of each element."""
+def cum_sum(x: Operand, axis: Operand, *, exclusive: int = 0, reverse: int = 0) -> Tensor:
+    """Running totals along an axis."""
+def depth_to_space(x: Operand, *, blocksize: int, mode: Literal['DCR', 'CRD'] = 'DCR') -> Tensor:
+    """Channels spread into square blocks of pixels."""
+def div(a: Operand, b: Operand) -> Tensor:
+    """a / b, broadcast. Integers round towards zero."""
+def dropout(
+    x: Operand,
+    ratio: Operand | None = None,
+    training_mode: Operand | None = None,
+    *,
+    seed: int | None = None,
+    num_outputs: int | None = None,
+) -> Tensor:
+    """x as it is, since this is inference."""
+def elu(x: Operand, *, alpha: float = 1.0) -> Tensor:
+    """x, or alpha * (exp(x) - 1) where x is negative."""
+def equal(a: Operand, b: Operand) -> Tensor:
+    """a == b, broadcast."""
+def erf(x: Operand) -> Tensor:
+    """The error function of each element."""
+def exp(x: Operand) -> Tensor:
+    """e to the power of each element."""
+def expand(x: Operand, shape: Operand) -> Tensor:
+    """x broadcast with a shape."""
+def eye_like(x: Operand, *, dtype: DTypeLike | int | None = None, k: int = 0) -> Tensor:
+    """A matrix shaped like x, with ones on diagonal k and zeros elsewhere."""
+def flatten(x: Operand, *, axis: int = 1) -> Tensor:
+    """A matrix whose rows are the axes before `axis`."""
+def floor(x: Operand) -> Tensor:
+    """Each element rounded down."""
+def gather(x: Operand, indices: Operand, *, axis: int = 0) -> Tensor:
+    """The slices at these positions of an axis."""
+def gather_elements(x: Operand, indices: Operand, *, axis: int = 0) -> Tensor:
+    """For each index, the element at that position of an axis."""
+def gather_nd(x: Operand, indices: Operand, *, batch_dims: int = 0) -> Tensor:
+    """The slices whose leading coordinates are the rows of indices."""
+def gelu(x: Operand, *, approximate: Literal['none', 'tanh'] = 'none') -> Tensor:
+    """x times the normal distribution's probability of less than x."""
+def gemm(
+    a: Operand,
+    b: Operand,
+    c: Operand | None = None,
+    *,
+    alpha: float = 1.0,
+    beta: float = 1.0,
+    transA: int = 0,
+    transB: int = 0,
+) -> Tensor:
+    """alpha * a @ b + beta * c, where a and b may be transposed."""
+def global_average_pool(x: Operand) -> Tensor:
+    """The average of each channel of [batch, channels, ...]."""
+def global_max_pool(x: Operand) -> Tensor:
+    """The greatest element of each channel of [batch, channels, ...]."""
+def greater(a: Operand, b: Operand) -> Tensor:
+    """a > b, broadcast."""
+def greater_or_equal(a: Operand, b: Operand) -> Tensor:
+    """a >= b, broadcast."""
+def group_normalization(
+    x: Operand,
+    scale: Operand,
+    bias: Operand,
+    *,
+    num_groups: int,
+    stash_type: int = 1,
+    epsilon: float = 1e-05,
+) -> Tensor:
+    """Each group of channels standardized, then scaled by channel."""
+def hard_sigmoid(x: Operand, *, alpha: float = 0.2, beta: float = 0.5) -> Tensor:
+    """clip(alpha * x + beta, 0, 1)."""
+def hard_swish(x: Operand) -> Tensor:
+    """x * clip(x / 6 + 0.5, 0, 1)."""
+def identity(x: Operand) -> Tensor:
+    """A copy."""
+def if_(
+    condition: Operand,
+    *,
+    then_branch: ModelGraph,
+    else_branch: ModelGraph,
+    num_outputs: int | None = None,
+) -> tuple[Tensor, ...]:
+    """Runs one of two subgraphs, as the condition says."""
+def instance_normalization(x: Operand, scale: Operand, bias: Operand, *, epsilon: float = 1e-05) -> Tensor:
+    """Each channel of each item standardized, then scaled."""
+def is_inf(x: Operand, *, detect_negative: int = 1, detect_positive: int = 1) -> Tensor:
+    """True where an element is infinite."""
+def is_nan(x: Operand) -> Tensor:
+    """True where an element is NaN."""
+def layer_normalization(
+    x: Operand,
+    scale: Operand,
+    bias: Operand | None = None,
+    *,
+    axis: int = -1,
+    epsilon: float = 1e-05,
+    stash_type: int = 1,
+    num_outputs: int | None = None,
+) -> Tensor:
+    """x standardized over the axes from `axis` on, then scaled."""
+def leaky_relu(x: Operand, *, alpha: float = 0.01) -> Tensor:
+    """x, or alpha * x where x is negative."""
+def less(a: Operand, b: Operand) -> Tensor:
+    """a < b, broadcast."""
+def less_or_equal(a: Operand, b: Operand) -> Tensor:
+    """a <= b, broadcast."""
+def log(x: Operand) -> Tensor:
+    """The natural logarithm of each element."""
+def log_softmax(x: Operand, *, axis: int = -1) -> Tensor:
+    """The logarithm of softmax(x)."""
+def lp_normalization(x: Operand, *, axis: int = -1, p: int = 2) -> Tensor:
+    """x over its p-norm along an axis."""
+def lp_pool(
+    x: Operand,
+    *,
+    p: int = 2,
+    kernel_shape: Sequence[int],
+    ceil_mode: int = 0,
+    auto_pad: Literal['NOTSET', 'SAME_UPPER', 'SAME_LOWER', 'VALID'] = 'NOTSET',
+    strides: Sequence[int] | None = None,
+    dilations: Sequence[int] | None = None,
+    pads: Sequence[int] | None = None,
+) -> Tensor:
+    """The p-norm of each window."""
+def matmul(a: Operand, b: Operand) -> Tensor:
+    """The matrix product, broadcast over leading axes."""
+def max(*inputs: Operand) -> Tensor:
+    """The greatest of the inputs at each position, broadcast."""
+def max_pool(
+    x: Operand,
+    *,
+    storage_order: int = 0,
+    kernel_shape: Sequence[int],
+    ceil_mode: int = 0,
+    auto_pad: Literal['NOTSET', 'SAME_UPPER', 'SAME_LOWER', 'VALID'] = 'NOTSET',
+    strides: Sequence[int] | None = None,
+    dilations: Sequence[int] | None = None,
+    pads: Sequence[int] | None = None,
+    num_outputs: int | None = None,
+) -> Tensor:
+    """The greatest element of each window, and as a second output its position."""
+def mean(*inputs: Operand) -> Tensor:
+    """The average of the inputs at each position, broadcast."""
+def min(*inputs: Operand) -> Tensor:
+    """The least of the inputs at each position, broadcast."""
+def mish(x: Operand) -> Tensor:
+    """x * tanh(softplus(x))."""
+def mod(a: Operand, b: Operand, *, fmod: int = 0) -> Tensor:
+    """The remainder of a / b, with the sign of b, or with fmod of a."""
+def mul(a: Operand, b: Operand) -> Tensor:
+    """a * b, broadcast."""
+def neg(x: Operand) -> Tensor:
+    """Each element with its sign turned."""
+def non_zero(x: Operand) -> Tensor:
+    """The coordinates of the elements that are not zero, a row for each axis."""
+def not_(x: Operand) -> Tensor:
+    """The opposite of each boolean."""
+def one_hot(indices: Operand, depth: Operand, values: Operand, *, axis: int = -1) -> Tensor:
+    """A new axis with values[1] at each index and values[0] elsewhere."""
+def or_(a: Operand, b: Operand) -> Tensor:
+    """True where either boolean is, broadcast."""
+def pad(
+    x: Operand,
+    pads: Operand,
+    value: Operand | None = None,
+    axes: Operand | None = None,
+    *,
+    mode: Literal['constant', 'reflect', 'edge', 'wrap'] = 'constant',
+) -> Tensor:
+    """x with borders; pads lists the leading ones, then the trailing ones."""
+def pow(base: Operand, exponent: Operand) -> Tensor:
+    """base ** exponent, broadcast, in the dtype of the base."""
+def prelu(x: Operand, slope: Operand) -> Tensor:
+    """x, or slope * x where x is negative."""
+def range(start: Operand, limit: Operand, delta: Operand, *, stash_type: int = 1) -> Tensor:
+    """The numbers from start up to limit, delta apart."""
+def reciprocal(x: Operand) -> Tensor:
+    """1 / x."""
+def reduce_l1(x: Operand, axes: Operand | None = None, *, keepdims: int = 1, noop_with_empty_axes: int = 0) -> Tensor:
+    """The sum of magnitudes over the axes, by default all."""
+def reduce_l2(x: Operand, axes: Operand | None = None, *, keepdims: int = 1, noop_with_empty_axes: int = 0) -> Tensor:
+    """The Euclidean length over the axes, by default all."""
+def reduce_log_sum(
+    x: Operand,
+    axes: Operand | None = None,
+    *,
+    keepdims: int = 1,
+    noop_with_empty_axes: int = 0,
+) -> Tensor:
+    """log(sum(x)) over the axes, by default all."""
+def reduce_log_sum_exp(
+    x: Operand,
+    axes: Operand | None = None,
+    *,
+    keepdims: int = 1,
+    noop_with_empty_axes: int = 0,
+) -> Tensor:
+    """log(sum(exp(x))) over the axes, by default all."""
+def reduce_max(x: Operand, axes: Operand | None = None, *, keepdims: int = 1, noop_with_empty_axes: int = 0) -> Tensor:
+    """The greatest element over the axes, by default all."""
+def reduce_mean(x: Operand, axes: Operand | None = None, *, keepdims: int = 1, noop_with_empty_axes: int = 0) -> Tensor:
+    """The average over the axes, by default all."""
+def reduce_min(x: Operand, axes: Operand | None = None, *, keepdims: int = 1, noop_with_empty_axes: int = 0) -> Tensor:
+    """The least element over the axes, by default all."""
+def reduce_prod(x: Operand, axes: Operand | None = None, *, keepdims: int = 1, noop_with_empty_axes: int = 0) -> Tensor:
+    """The product over the axes, by default all."""
+def reduce_sum(x: Operand, axes: Operand | None = None, *, keepdims: int = 1, noop_with_empty_axes: int = 0) -> Tensor:
+    """The sum over the axes, by default all."""
+def reduce_sum_square(
+    x: Operand,
+    axes: Operand | None = None,
+    *,
+    keepdims: int = 1,
+    noop_with_empty_axes: int = 0,
+) -> Tensor:
+    """The sum of squares over the axes, by default all."""
+def relu(x: Operand) -> Tensor:
+    """max(x, 0)."""
+def reshape(x: Operand, shape: Operand, *, allowzero: int = 0) -> Tensor:
+    """The elements in another shape, where -1 is what remains and 0 the size that x has."""
+def resize(
+    x: Operand,
+    roi: Operand | None = None,
+    scales: Operand | None = None,
+    sizes: Operand | None = None,
+    *,
+    antialias: int = 0,
+    axes: Sequence[int] | None = None,
+    coordinate_transformation_mode: Literal['half_pixel', 'half_pixel_symmetric', 'pytorch_half_pixel', 'align_corners', 'asymmetric', 'tf_crop_and_resize', 'tf_half_pixel_for_nn'] = 'half_pixel',
+    cubic_coeff_a: float = -0.75,
+    exclude_outside: int = 0,
+    extrapolation_value: float = 0.0,
+    keep_aspect_ratio_policy: Literal['stretch', 'not_larger', 'not_smaller'] = 'stretch',
+    mode: Literal['nearest', 'linear', 'cubic'] = 'nearest',
+    nearest_mode: Literal['round_prefer_floor', 'round_prefer_ceil', 'floor', 'ceil'] = 'round_prefer_floor',
+) -> Tensor:
+    """x interpolated by these scales, or to these sizes."""
+def rms_normalization(
+    x: Operand,
+    scale: Operand,
+    *,
+    axis: int = -1,
+    epsilon: float = 1e-05,
+    stash_type: int = 1,
+) -> Tensor:
+    """x over its root mean square on the axes from `axis` on, scaled."""
+def round(x: Operand) -> Tensor:
+    """Each element rounded to the nearest integer, a half to the even one."""
+def scatter_elements(
+    x: Operand,
+    indices: Operand,
+    updates: Operand,
+    *,
+    axis: int = 0,
+    reduction: Literal['none', 'add', 'mul', 'max', 'min'] = 'none',
+) -> Tensor:
+    """A copy of x with updates where gather_elements would read."""
+def scatter_nd(
+    x: Operand,
+    indices: Operand,
+    updates: Operand,
+    *,
+    reduction: Literal['none', 'add', 'mul', 'max', 'min'] = 'none',
+) -> Tensor:
+    """A copy of x with updates where gather_nd would read."""
+def selu(x: Operand, *, alpha: float = 1.6732632, gamma: float = 1.050701) -> Tensor:
+    """gamma * elu(x, alpha)."""
+def shape(x: Operand, *, start: int = 0, end: int | None = None) -> Tensor:
+    """The dims, as a vector of int64."""
+def shrink(x: Operand, *, lambd: float = 0.5, bias: float = 0.0) -> Tensor:
+    """x moved towards zero by bias, or 0 within lambd of zero."""
+def sigmoid(x: Operand) -> Tensor:
+    """1 / (1 + exp(-x))."""
+def sign(x: Operand) -> Tensor:
+    """-1, 0 or 1, by the sign of each element."""
+def sin(x: Operand) -> Tensor:
+    """The sine of each element."""
+def sinh(x: Operand) -> Tensor:
+    """The hyperbolic sine of each element."""
+def size(x: Operand) -> Tensor:
+    """The number of elements, as an int64."""
+def slice(
+    x: Operand,
+    starts: Operand,
+    ends: Operand,
+    axes: Operand | None = None,
+    steps: Operand | None = None,
+) -> Tensor:
+    """A range of each of some axes."""
+def softmax(x: Operand, *, axis: int = -1) -> Tensor:
+    """exp(x), scaled to add up to 1 along an axis."""
+def softplus(x: Operand) -> Tensor:
+    """log(1 + exp(x))."""
+def softsign(x: Operand) -> Tensor:
+    """x / (1 + abs(x))."""
+def space_to_depth(x: Operand, *, blocksize: int) -> Tensor:
+    """Square blocks of pixels stacked as channels."""
+def split(
+    x: Operand,
+    sizes: Operand | None = None,
+    *,
+    axis: int = 0,
+    num_outputs: int | None = None,
+) -> tuple[Tensor, ...]:
+    """The pieces along an axis: of these sizes, or `num_outputs` even ones."""
+def sqrt(x: Operand) -> Tensor:
+    """The square root of each element."""
+def squeeze(x: Operand, axes: Operand | None = None) -> Tensor:
+    """x without these axes of size 1, by default all."""
+def sub(a: Operand, b: Operand) -> Tensor:
+    """a - b, broadcast."""
+def sum(*inputs: Operand) -> Tensor:
+    """The inputs added up, broadcast."""
+def swish(x: Operand, *, alpha: float = 1.0) -> Tensor:
+    """x * sigmoid(alpha * x)."""
+def tan(x: Operand) -> Tensor:
+    """The tangent of each element."""
+def tanh(x: Operand) -> Tensor:
+    """The hyperbolic tangent of each element."""
+def thresholded_relu(x: Operand, *, alpha: float = 1.0) -> Tensor:
+    """x where it is above alpha, else 0."""
+def tile(x: Operand, repeats: Operand) -> Tensor:
+    """x repeated so many times along each axis."""
+def top_k(x: Operand, k: Operand, *, axis: int = -1, largest: int = 1, sorted: int = 1) -> tuple[Tensor, ...]:
+    """The k greatest or least elements along an axis, and their positions."""
+def transpose(x: Operand, *, perm: Sequence[int] | None = None) -> Tensor:
+    """The axes in the order `perm`, by default reversed."""
+def trilu(x: Operand, k: Operand | None = None, *, upper: int = 1) -> Tensor:
+    """The upper or lower triangle of each matrix, from diagonal k."""
+def unsqueeze(x: Operand, axes: Operand) -> Tensor:
+    """x with new axes of size 1 at these positions."""
+def where(condition: Operand, x: Operand, y: Operand) -> Tensor:
+    """x where the condition holds and y elsewhere, broadcast."""
+def xor(a: Operand, b: Operand) -> Tensor:
+    """True where the booleans differ, broadcast."""
