@@ -138,19 +138,38 @@ static tn_error *take_in_epilogue(tn_rewrite *rewrite, image_draft *image, tn_va
   return NULL;
 }
 
+static image_draft draft_of(const tn_node *node) {
+  image_draft image = {node->op, *(const tn_image_parameters *)node->parsed};
+  for (size_t port = 0; port < node->input_count; port++) {
+    image.inputs[port] = tn_node_read(node, port);
+  }
+  return image;
+}
+
 static tn_error *fuse(tn_rewrite *rewrite) {
   tn_node *root = rewrite->root, *node;
   TN_REQUIRE(root->op->infer == tn_infer_image, "it is another operator");
-  image_draft image = {root->op, *(const tn_image_parameters *)root->parsed};
-  for (size_t port = 0; port < root->input_count; port++) {
-    image.inputs[port] = tn_node_read(root, port);
-  }
+  image_draft image = draft_of(root);
   tn_value *result = root->outputs;
   take_in_pieces(&image);
   TN_TRY(take_in_epilogue(rewrite, &image, &result));
   TN_TRY(build_image(rewrite, &image, &node));
   TN_TRY(tn_pass_name(rewrite, result->producer)); /* Replacing the result passes it on. */
   return tn_replace(rewrite, result, node->outputs);
+}
+
+static tn_error *use_winograd(tn_rewrite *rewrite) {
+  const network *self = rewrite->user;
+  tn_node *root = rewrite->root, *node;
+  TN_REQUIRE(root->op == &tn_op_image_conv, "it is another operator");
+  image_draft image = draft_of(root);
+  TN_REQUIRE(self->target.precision != TN_PRECISION_HIGHEST &&
+                 tn_suits_winograd(&image.parameters, root->outputs->type),
+             "the direct product is better");
+  image.op = &tn_op_winograd_conv;
+  image.inputs[TN_IMAGE_WINOGRAD_WEIGHTS] = image.inputs[TN_IMAGE_WEIGHTS];
+  TN_TRY(build_image(rewrite, &image, &node));
+  return tn_replace(rewrite, root->outputs, node->outputs);
 }
 
 static tn_error *find_convolutions(const tn_graph *graph, tn_arena *arena, network *self,
@@ -180,6 +199,7 @@ static tn_error *lower(tn_rewriter *rewriter, tn_arena *arena) {
   const tn_rule pools = {"move a pool", TN_ROOTS(TN_OP_MAX_POOL, TN_OP_AVERAGE_POOL), move_pool};
   const tn_rule movement = {"carry the layout", tn_rule_carry_layout.roots, carry_layout};
   const tn_rule fusion = {"fuse a convolution", TN_ROOTS(TN_OP_CUSTOM), fuse};
+  const tn_rule winograd = {"use Winograd's algorithm", TN_ROOTS(TN_OP_CUSTOM), use_winograd};
   bool has_any = false;
   TN_TRY(find_convolutions(rewriter->graph, arena, rewriter->user, &has_any));
   if (!has_any) {
@@ -187,7 +207,8 @@ static tn_error *lower(tn_rewriter *rewriter, tn_arena *arena) {
   }
   TN_TRY(tn_apply_rules(rewriter, TN_LIST(const tn_rule *, &convolutions, &pools, &movement,
                                           &tn_rule_follow_layout)));
-  return tn_apply_rules(rewriter, TN_LIST(const tn_rule *, &fusion));
+  TN_TRY(tn_apply_rules(rewriter, TN_LIST(const tn_rule *, &fusion)));
+  return tn_apply_rules(rewriter, TN_LIST(const tn_rule *, &winograd));
 }
 
 tn_error *tn_lower_convolutions(tn_rewriter *rewriter) {

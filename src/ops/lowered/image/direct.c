@@ -8,8 +8,8 @@ static tn_weights weights_of(tn_target target, const tn_image_parameters *parame
   return tn_weights_for(target, shape);
 }
 
-tn_error *tn_pack_direct(tn_pack *context) {
-  tn_weights weights = weights_of(context->target, context->attributes);
+tn_error *tn_pack_direct(tn_pack *context, tn_target target) {
+  tn_weights weights = weights_of(target, context->attributes);
   tn_packing packing = tn_weights_packing(&weights, TN_FLOAT32);
   return tn_pack_input(context, TN_IMAGE_WEIGHTS, &packing);
 }
@@ -56,12 +56,12 @@ static tn_error *describe_windows(tn_arena *arena, tn_direct *direct, size_t row
   return NULL;
 }
 
-tn_error *tn_plan_direct(tn_bind *context, const tn_image *image, size_t rows, size_t columns,
-                         tn_direct *out) {
+tn_error *tn_plan_direct(tn_bind *context, tn_target target, const tn_image *image, size_t rows,
+                         size_t columns, tn_direct *out) {
   *out = (tn_direct){
       .image = *image,
-      .kernels = tn_image_kernels_for(context->target.isa),
-      .weights = weights_of(context->target, image->parameters),
+      .kernels = tn_image_kernels_for(target.isa),
+      .weights = weights_of(target, image->parameters),
       .patch = tn_patch_for(image, rows, columns),
       .product.c_stride = image->parameters->filters,
       .has_bias = tn_bind_input(context, TN_IMAGE_BIAS) != NULL,
@@ -136,17 +136,18 @@ static tn_row_blocks even_blocks(size_t length, size_t most) {
   return (tn_row_blocks){length, size, tn_divide_up(length, size)};
 }
 
-static tn_error *bind(tn_bind *context) {
+tn_error *tn_bind_direct(tn_bind *context, tn_target target) {
   tn_image image = flattened(tn_bound_image(context));
   size_t height = image.rows.output, width = image.columns.output;
   size_t products = image.count * image.parameters->groups;
-  tn_weights weights = weights_of(context->target, image.parameters);
-  blocks_step step = {
-      .division = tn_divide_product(&weights, products, height * width, context->target.threads)};
+  tn_weights weights = weights_of(target, image.parameters);
+  blocks_step step = {.division =
+                          tn_divide_product(&weights, products, height * width, target.threads)};
   size_t pixels = step.division.blocks.height;
   step.rows = even_blocks(height, TN_MIN(tn_divide_up(pixels, width), TN_MOST_BLOCK_ROWS / width));
   step.columns = even_blocks(width, pixels);
-  TN_TRY(tn_plan_direct(context, &image, step.rows.height, step.columns.height, &step.direct));
+  TN_TRY(
+      tn_plan_direct(context, target, &image, step.rows.height, step.columns.height, &step.direct));
   tn_work work = {
       .items = products * step.rows.count * step.columns.count * step.division.parts,
       .cost_each = step.division.work.cost_each,
@@ -155,5 +156,8 @@ static tn_error *bind(tn_bind *context) {
   return tn_bind_step(context, run_blocks, &step, sizeof step, work);
 }
 
-const tn_op tn_op_image_conv = {TN_IMAGE_OPERATOR("ImageConv"), .pack = tn_pack_direct,
-                                .bind = bind};
+static tn_error *pack(tn_pack *context) { return tn_pack_direct(context, context->target); }
+
+static tn_error *bind(tn_bind *context) { return tn_bind_direct(context, context->target); }
+
+const tn_op tn_op_image_conv = {TN_IMAGE_OPERATOR("ImageConv"), .pack = pack, .bind = bind};

@@ -17,11 +17,13 @@ typedef struct tn_direct {
   size_t patch_offset; /* In the scratch, behind the product's. */
 } tn_direct;
 
-tn_error *tn_pack_direct(tn_pack *context);
+/* The target may ask for more precision than the context does. */
+tn_error *tn_pack_direct(tn_pack *context, tn_target target);
+tn_error *tn_bind_direct(tn_bind *context, tn_target target);
 
 /* For blocks of up to this many rows and columns. */
-tn_error *tn_plan_direct(tn_bind *context, const tn_image *image, size_t rows, size_t columns,
-                         tn_direct *out);
+tn_error *tn_plan_direct(tn_bind *context, tn_target target, const tn_image *image, size_t rows,
+                         size_t columns, tn_direct *out);
 
 static inline size_t tn_direct_scratch(const tn_direct *direct) {
   return tn_size_add(direct->patch_offset, direct->patch.size);

@@ -37,13 +37,15 @@ typedef struct tn_image_parameters {
   size_t channels, filters, groups; /* Of the input, of the output, and how they are divided. */
   bool is_planar;                   /* The input, alone, has its channels first. */
   bool counts_pads;                 /* In an average. */
-  size_t winograd_tile;             /* The side of a tile of the output, or 0. */
   size_t piece_count;
   tn_channel_run pieces[TN_MOST_PIECES], residual;
   tn_epilogue epilogue; /* Without the residual's address. */
 } tn_image_parameters;
 
 extern const tn_op tn_op_image_conv, tn_op_winograd_conv;
+
+/* Whether tn_op_winograd_conv can take the place of tn_op_image_conv, and may be faster. */
+bool tn_suits_winograd(const tn_image_parameters *parameters, const tn_type *output);
 
 /* These take one piece, and give each channel its own result. */
 extern const tn_op tn_op_depthwise_conv, tn_op_image_max_pool, tn_op_image_average_pool;
