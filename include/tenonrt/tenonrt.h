@@ -4,6 +4,7 @@
 #define TENONRT_TENONRT_H
 
 #include "tenonrt/bench.h"
+#include "tenonrt/compile.h"
 #include "tenonrt/compose.h"
 #include "tenonrt/cut.h"
 #include "tenonrt/dlpack.h"
