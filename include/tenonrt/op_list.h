@@ -145,3 +145,7 @@ TN_OPERATOR(CONV, Conv, conv)
 TN_OPERATOR(MAX_POOL, MaxPool, max_pool)
 TN_OPERATOR(AVERAGE_POOL, AveragePool, average_pool)
 TN_OPERATOR(LP_POOL, LpPool, lp_pool)
+
+/* Attention. */
+TN_OPERATOR(ATTENTION, Attention, attention)
+TN_OPERATOR(ROTARY_EMBEDDING, RotaryEmbedding, rotary_embedding)

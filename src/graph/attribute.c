@@ -12,6 +12,7 @@ static const struct {
     [TN_FIELD_INT] = {TN_ATTRIBUTE_INT, sizeof(int64_t), "an integer"},
     [TN_FIELD_MAYBE_INT] = {TN_ATTRIBUTE_INT, sizeof(tn_maybe_int), "an integer"},
     [TN_FIELD_FLOAT] = {TN_ATTRIBUTE_FLOAT, sizeof(float), "a float"},
+    [TN_FIELD_MAYBE_FLOAT] = {TN_ATTRIBUTE_FLOAT, sizeof(tn_maybe_float), "a float"},
     [TN_FIELD_CHOICE] = {TN_ATTRIBUTE_STRING, sizeof(tn_choice), "a string"},
     [TN_FIELD_STRING] = {TN_ATTRIBUTE_STRING, sizeof(tn_string), "a string"},
     [TN_FIELD_INTS] = {TN_ATTRIBUTE_INTS, sizeof(tn_ints), "a list of integers"},
@@ -85,6 +86,8 @@ static tn_error *read_field(tn_arena *arena, const tn_field *field, tn_attribute
   }
   if (field->kind == TN_FIELD_MAYBE_INT) {
     *(tn_maybe_int *)target = (tn_maybe_int){true, given.integer};
+  } else if (field->kind == TN_FIELD_MAYBE_FLOAT) {
+    *(tn_maybe_float *)target = (tn_maybe_float){true, given.real};
   } else {
     memcpy(target, &given.string, field_kinds[field->kind].size); /* Any member of the union. */
   }
@@ -149,6 +152,8 @@ static tn_attribute attribute_of(const tn_node *node, const tn_field *field) {
     attribute.string = (tn_string){choice, strlen(choice)};
   } else if (field->kind == TN_FIELD_MAYBE_INT) {
     attribute.integer = ((const tn_maybe_int *)member)->value;
+  } else if (field->kind == TN_FIELD_MAYBE_FLOAT) {
+    attribute.real = ((const tn_maybe_float *)member)->value;
   } else {
     memcpy(&attribute.string, member, field_kinds[field->kind].size);
   }

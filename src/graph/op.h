@@ -16,6 +16,12 @@ typedef struct tn_maybe_int {
   int64_t value;
 } tn_maybe_int;
 
+/* Likewise for a float. */
+typedef struct tn_maybe_float {
+  bool given;
+  float value;
+} tn_maybe_float;
+
 /* A string attribute that is one of a list: its position there. */
 typedef int tn_choice;
 
@@ -23,6 +29,7 @@ typedef enum tn_field_kind {
   TN_FIELD_INT,
   TN_FIELD_MAYBE_INT,
   TN_FIELD_FLOAT,
+  TN_FIELD_MAYBE_FLOAT,
   TN_FIELD_CHOICE,
   TN_FIELD_STRING,
   TN_FIELD_INTS,
@@ -52,7 +59,8 @@ typedef struct tn_field {
   .name = (attribute), .offset = offsetof(type, member),                       \
   .kind = _Generic(((type *)0)->member,                                        \
       int64_t: TN_FIELD_INT, tn_maybe_int: TN_FIELD_MAYBE_INT,                 \
-      float: TN_FIELD_FLOAT, tn_choice: TN_FIELD_CHOICE,                       \
+      float: TN_FIELD_FLOAT, tn_maybe_float: TN_FIELD_MAYBE_FLOAT,             \
+      tn_choice: TN_FIELD_CHOICE,                                              \
       tn_string: TN_FIELD_STRING, tn_ints: TN_FIELD_INTS,                      \
       tn_floats: TN_FIELD_FLOATS, tn_strings: TN_FIELD_STRINGS,                \
       tn_tensor *: TN_FIELD_TENSOR, tn_graph *: TN_FIELD_GRAPH)

@@ -12,11 +12,11 @@ static tn_term *always_cast(tn_form *form, tn_term *x, tn_dtype dtype) {
   return result;
 }
 
-static tn_term *cast(tn_form *form, tn_term *x, tn_dtype dtype) {
+tn_term *tn_part_cast(tn_form *form, tn_term *x, tn_dtype dtype) {
   return dtype_of(x) == dtype ? x : always_cast(form, x, dtype);
 }
 
-static tn_term *with_number(tn_form *form, const char *op_type, tn_term *x, double number) {
+tn_term *tn_part_with_number(tn_form *form, const char *op_type, tn_term *x, double number) {
   return TN_PART(form, op_type, x, tn_scalar(form, dtype_of(x), number));
 }
 
@@ -52,7 +52,8 @@ static bool swish(tn_form *form, const tn_novelty *novelty) {
     return false;
   }
   tn_term *x = tn_form_input(form, 0);
-  tn_term *gate = TN_PART(form, "Sigmoid", alpha == 1 ? x : with_number(form, "Mul", x, alpha));
+  tn_term *gate =
+      TN_PART(form, "Sigmoid", alpha == 1 ? x : tn_part_with_number(form, "Mul", x, alpha));
   return tn_give_output(form, 0, TN_PART(form, "Mul", x, gate));
 }
 
@@ -64,21 +65,23 @@ static bool gelu(tn_form *form, const tn_novelty *novelty) {
   }
   if (tn_form_chooses(form, "approximate", "tanh")) {
     tn_term *square = TN_PART(form, "Mul", x, x), *cube = TN_PART(form, "Mul", x, square);
-    tn_term *scaled = with_number(form, "Mul", cube, 0.044715);
-    tn_term *inner = with_number(form, "Mul", TN_PART(form, "Add", x, scaled), sqrt(2 / M_PI));
+    tn_term *scaled = tn_part_with_number(form, "Mul", cube, 0.044715);
+    tn_term *inner =
+        tn_part_with_number(form, "Mul", TN_PART(form, "Add", x, scaled), sqrt(2 / M_PI));
     odd = TN_PART(form, "Tanh", inner);
   } else {
-    tn_term *inner = with_number(form, "Div", x, M_SQRT2);
+    tn_term *inner = tn_part_with_number(form, "Div", x, M_SQRT2);
     odd = TN_PART(form, "Erf", inner);
   }
-  tn_term *gate = with_number(form, "Add", odd, 1);
-  return tn_give_output(form, 0, with_number(form, "Mul", TN_PART(form, "Mul", x, gate), 0.5));
+  tn_term *gate = tn_part_with_number(form, "Add", odd, 1);
+  return tn_give_output(form, 0,
+                        tn_part_with_number(form, "Mul", TN_PART(form, "Mul", x, gate), 0.5));
 }
 
 /* The first input, in a dtype that is wide enough for its statistics. */
 static tn_term *widened(tn_form *form, tn_term *x) {
   bool wide = dtype_of(x) == TN_FLOAT64 || tn_form_integer(form, "stash_type", 0) == TN_FLOAT64;
-  return cast(form, x, wide ? TN_FLOAT64 : TN_FLOAT32);
+  return tn_part_cast(form, x, wide ? TN_FLOAT64 : TN_FLOAT32);
 }
 
 /* Those from `axis` on; NULL if they cannot be told. */
@@ -100,8 +103,9 @@ static tn_term *mean_of(tn_form *form, tn_term *x, tn_term *axes) {
 }
 
 static tn_term *root_mean_square(tn_form *form, tn_term *x, tn_term *axes) {
-  tn_term *variance = mean_of(form, with_number(form, "Pow", x, 2), axes);
-  tn_term *padded = with_number(form, "Add", variance, tn_form_real(form, "epsilon", 1e-5F));
+  tn_term *variance = mean_of(form, tn_part_with_number(form, "Pow", x, 2), axes);
+  tn_term *padded =
+      tn_part_with_number(form, "Add", variance, tn_form_real(form, "epsilon", 1e-5F));
   return TN_PART(form, "Sqrt", padded);
 }
 
@@ -113,8 +117,8 @@ static standardized standardize(tn_form *form, tn_term *x, tn_term *axes) {
   tn_term *wide = widened(form, x), *mean = mean_of(form, wide, axes);
   tn_term *centered = TN_PART(form, "Sub", wide, mean);
   tn_term *deviation = root_mean_square(form, centered, axes);
-  return (standardized){cast(form, TN_PART(form, "Div", centered, deviation), dtype_of(x)), mean,
-                        deviation};
+  return (standardized){tn_part_cast(form, TN_PART(form, "Div", centered, deviation), dtype_of(x)),
+                        mean, deviation};
 }
 
 static bool scale_and_shift(tn_form *form, tn_term *x, tn_term *scale, tn_term *bias) {
@@ -141,7 +145,7 @@ static bool rms_normalization(tn_form *form, const tn_novelty *novelty) {
     return false;
   }
   tn_term *wide = widened(form, x), *size = root_mean_square(form, wide, axes);
-  tn_term *result = cast(form, TN_PART(form, "Div", wide, size), dtype_of(scale));
+  tn_term *result = tn_part_cast(form, TN_PART(form, "Div", wide, size), dtype_of(scale));
   return scale_and_shift(form, result, scale, NULL);
 }
 
@@ -206,7 +210,10 @@ const tn_novelty tn_expansions[] = {
     {18, TN_OPERATORS("Mish"), mish},
     {20, TN_OPERATORS("Gelu"), gelu},
     {21, TN_OPERATORS("GroupNormalization"), group_normalization},
+    {23, TN_OPERATORS("Attention"), tn_expand_attention},
     {23, TN_OPERATORS("RMSNormalization"), rms_normalization},
+    {23, TN_OPERATORS("RotaryEmbedding"), tn_expand_rotary_embedding},
     {24, TN_OPERATORS("Swish"), swish},
+    {TN_NEWEST_OPSET, TN_OPERATORS("Attention"), tn_repeat_mask_for_queries},
     {0},
 };

@@ -63,6 +63,10 @@ struct tn_novelty {
 
 /* Operators written out as their parts. Ends with {0}. */
 extern const tn_novelty tn_expansions[];
+tn_undo_novelty tn_expand_attention, tn_expand_rotary_embedding;
+
+/* ONNX lets a mask broadcast over the queries, but ONNX Runtime does not. */
+tn_undo_novelty tn_repeat_mask_for_queries;
 
 /* What those functions are made of. */
 
@@ -91,6 +95,10 @@ tn_term *tn_add_part(tn_form *form, tn_dtype dtype, const char *op_type, tn_term
   tn_add_part(form, dtype, op_type, (tn_term *[]){__VA_ARGS__}, \
               TN_COUNT_OF(((tn_term *[]){__VA_ARGS__})))
 #define TN_PART(form, ...) TN_PART_AS(form, TN_UNDEFINED, __VA_ARGS__)
+
+/* A Cast, unless `x` has the dtype; and a binary operator on `x` and a number. */
+tn_term *tn_part_cast(tn_form *form, tn_term *x, tn_dtype dtype);
+tn_term *tn_part_with_number(tn_form *form, const char *op_type, tn_term *x, double number);
 
 /* Gives an attribute to the newest part. */
 void tn_part_put(tn_form *form, tn_attribute attribute);

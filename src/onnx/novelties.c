@@ -252,7 +252,6 @@ static const tn_novelty novelties[] = {
     {21, TN_OPERATORS("DequantizeLinear", "QuantizeLinear"), drop_default, "block_size"},
     {21, TN_OPERATORS("QuantizeLinear"), drop_default, "output_dtype"},
     {22, TN_OPERATORS("AveragePool", "LpPool", "MaxPool"), without_window_in_padding, "ceil_mode"},
-    {23, TN_OPERATORS("Attention", "RotaryEmbedding")},
     {23, TN_OPERATORS("DequantizeLinear"), drop_default, "output_dtype"},
     {23, TN_OPERATORS("QuantizeLinear"), drop_default, "precision"},
     {24, TN_OPERATORS("Attention"), unless_given, .integer = 6},

@@ -1,0 +1,44 @@
+#include "ops/attention/heads.h"
+
+tn_error *tn_infer_heads(const tn_type *type, tn_maybe_int heads, const char *name,
+                         tn_head_dims *out) {
+  tn_dim unknown = tn_dim_unknown();
+  *out = (tn_head_dims){unknown, unknown, unknown, unknown};
+  if (!type || !tn_has_rank(type)) {
+    return NULL;
+  }
+  const tn_dim *dims = type->dims;
+  if (type->rank == 4) {
+    *out = (tn_head_dims){dims[0], dims[1], dims[2], dims[3]};
+    return NULL;
+  }
+  TN_REQUIRE(type->rank == 3, "heads must have rank 3 or 4, not %d", type->rank);
+  TN_REQUIRE(heads.given && heads.value > 0, "an input of rank 3 needs a positive '%s'", name);
+  TN_REQUIRE(!tn_dim_is_fixed(dims[2]) || dims[2].constant % heads.value == 0,
+             "%s elements do not divide into %s=%lld heads", tn_show_dim(dims[2]).text, name,
+             (long long)heads.value);
+  tn_dim count = tn_dim_of(heads.value);
+  *out = (tn_head_dims){dims[0], count, dims[1], tn_dim_divide(dims[2], count)};
+  return NULL;
+}
+
+tn_error *tn_agree(tn_dim *known, tn_dim other, const char *what) {
+  tn_dim first = *known;
+  TN_REQUIRE(tn_dim_unify(first, other, known), "%s differ: %s and %s", what,
+             tn_show_dim(first).text, tn_show_dim(other).text);
+  return NULL;
+}
+
+tn_heads tn_heads_of(tn_slot slot, size_t heads) {
+  if (!tn_slot_exists(slot)) {
+    return (tn_heads){slot};
+  }
+  bool is_split = slot.rank == 4;
+  tn_heads tensor = {slot, (size_t)slot.dims[0], is_split ? (size_t)slot.dims[1] : heads,
+                     (size_t)slot.dims[slot.rank - 2],
+                     is_split ? (size_t)slot.dims[3] : (size_t)slot.dims[2] / heads};
+  tensor.batch_stride = tensor.heads * tensor.length * tensor.size;
+  tensor.head_stride = is_split ? tensor.length * tensor.size : tensor.size;
+  tensor.position_stride = is_split ? tensor.size : tensor.heads * tensor.size;
+  return tensor;
+}

@@ -1,0 +1,119 @@
+/* The attention kernels against the plain ones in float64. */
+#include "kernels/attention.h"
+
+#include <math.h>
+
+#include "suite.h"
+
+enum { GAP = 3, MOST_KEYS = 131, MOST_SIZE = 70 };
+
+/* The same random numbers in both precisions. */
+typedef struct numbers {
+  float *narrow;
+  double *wide;
+  size_t count;
+} numbers;
+
+static numbers random_numbers(size_t count) {
+  numbers made = {guarded_allocate(count * sizeof(float)), guarded_allocate(count * sizeof(double)),
+                  count};
+  for (size_t i = 0; i < count; i++) {
+    made.wide[i] = made.narrow[i] = random_between(-2, 2);
+  }
+  return made;
+}
+
+static void release(numbers made) {
+  guarded_free(made.narrow, made.count * sizeof(float));
+  guarded_free(made.wide, made.count * sizeof(double));
+}
+
+/* Each bit of `variant` switches one thing on. */
+enum { MASKED = 1, OWN_MASKS = 2, RAGGED = 4, CAPPED = 8, VARIANTS = 16 };
+
+static void check_tile(const tn_attention_kernels *kernels, size_t count, size_t keys, size_t size,
+                       unsigned variant) {
+  size_t stride = size + GAP, span = keys * stride - GAP, room = kernels->scratch_size(size, size);
+  numbers q = random_numbers(count * size), k = random_numbers(span), v = random_numbers(span);
+  numbers masks = random_numbers(count * keys), y = random_numbers(count * size);
+  tn_query queries[TN_MOST_QUERIES];
+  for (size_t i = 0; i < count; i++) {
+    size_t mask = variant & OWN_MASKS ? i * keys : 0;
+    queries[i] = (tn_query){q.narrow + i * size, y.narrow + i * size,
+                            variant & MASKED ? masks.narrow + mask : NULL,
+                            variant & RAGGED ? 1 + random_bits() % keys : keys};
+  }
+  size_t aligned_room = tn_round_up(room, 64);
+  tn_attention_tile tile = {queries,
+                            count,
+                            k.narrow,
+                            v.narrow,
+                            stride,
+                            stride,
+                            size,
+                            size,
+                            0.25,
+                            variant & CAPPED ? 1.5F : 0,
+                            guarded_allocate(aligned_room)};
+  kernels->attend(&tile);
+  guarded_free(tile.scratch, aligned_room);
+  for (size_t i = 0; i < count; i++) {
+    double expected[MOST_SIZE], scores[MOST_KEYS];
+    const float *mask = queries[i].mask;
+    tn_query query = {q.wide + i * size, expected, mask ? masks.wide + (mask - masks.narrow) : NULL,
+                      queries[i].visible};
+    tn_attention_tile plain = {&query, 1,    k.wide,     v.wide,       stride, stride,
+                               size,   size, tile.scale, tile.softcap, scores};
+    tn_attend_plainly(&plain, keys, TN_SCORES_SCALED, NULL);
+    for (size_t j = 0; j < size; j++) {
+      assert_true(fabs(y.narrow[i * size + j] - expected[j]) < 2e-5);
+    }
+  }
+  const numbers all[] = {q, k, v, masks, y};
+  for (size_t i = 0; i < TN_COUNT_OF(all); i++) {
+    release(all[i]);
+  }
+}
+
+static void tiles_of_any_size_attend(void **state) {
+  static const size_t key_counts[] = {1, 15, 64, MOST_KEYS}, sizes[] = {1, 16, 23, MOST_SIZE};
+  FOR_EACH_ISA(isa) {
+    const tn_attention_kernels *kernels = tn_attention_kernels_for(isa);
+    for (size_t count = 1; count <= kernels->most_queries; count++) {
+      for (size_t i = 0; i < TN_COUNT_OF(key_counts); i++) {
+        check_tile(kernels, count, key_counts[i], sizes[(i + count) % TN_COUNT_OF(sizes)],
+                   random_bits() % VARIANTS);
+      }
+    }
+  }
+}
+
+static void check_rotation(const tn_attention_kernels *kernels, size_t count, bool neighbors) {
+  numbers x = random_numbers(2 * count), c = random_numbers(count), s = random_numbers(count);
+  kernels->rotate(x.narrow, x.narrow, c.narrow, s.narrow, count, neighbors);
+  for (size_t i = 0; i < count; i++) {
+    size_t a = neighbors ? 2 * i : i, b = neighbors ? a + 1 : a + count;
+    assert_true(fabs(x.narrow[a] - (x.wide[a] * c.wide[i] - x.wide[b] * s.wide[i])) < 1e-6);
+    assert_true(fabs(x.narrow[b] - (x.wide[b] * c.wide[i] + x.wide[a] * s.wide[i])) < 1e-6);
+  }
+  release(x);
+  release(c);
+  release(s);
+}
+
+static void pairs_turn_in_place(void **state) {
+  FOR_EACH_ISA(isa) {
+    for (size_t count = 1; count <= 35; count++) {
+      check_rotation(tn_attention_kernels_for(isa), count, false);
+      check_rotation(tn_attention_kernels_for(isa), count, true);
+    }
+  }
+}
+
+KERNEL_SUITE(attention) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(tiles_of_any_size_attend),
+      cmocka_unit_test(pairs_turn_in_place),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
