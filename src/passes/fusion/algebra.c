@@ -1,7 +1,5 @@
 #include "passes/fusion/algebra.h"
 
-#include <stdio.h>
-
 #define EACH_TERM(i, j)                          \
   for (int i = 0; (i) <= TN_MOST_X_POWER; (i)++) \
     for (int j = 0; (j) <= 1; (j)++)
@@ -106,13 +104,11 @@ bool tn_is_linear(const tn_formula *formula, double *slope, double *offset) {
 
 tn_label tn_show_formula(const tn_formula *formula) {
   static const char *const powers[] = {"", " x", " x^2", " x^3"};
-  tn_label label = {"0"};
-  size_t length = 0;
+  tn_label label = {""};
   EACH_TERM(i, j) {
-    if (formula->terms[i][j] != 0 && length < sizeof label.text) {
-      length +=
-          (size_t)snprintf(label.text + length, sizeof label.text - length, "%s%.7g%s%s",
-                           length ? " + " : "", formula->terms[i][j], powers[i], j ? " g" : "");
+    if (formula->terms[i][j] != 0) {
+      tn_label_append(&label, "%s%.7g%s%s", *label.text ? " + " : "", formula->terms[i][j],
+                      powers[i], j ? " g" : "");
     }
   }
   return label;

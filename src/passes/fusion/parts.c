@@ -53,18 +53,26 @@ bool tn_is_same_number(double a, double b, tn_dtype dtype) {
   return fabs(a - b) <= tolerance * fmin(fabs(a), fabs(b));
 }
 
-bool tn_broadcasts_to(const tn_type *operand, const tn_type *shape) {
+static bool broadcasts_to(const tn_type *operand, const tn_type *shape, bool trusts) {
   if (!tn_has_rank(operand) || operand->rank > TN_MAX(shape->rank, 0)) {
     return false;
   }
   for (int axis = 0; axis < operand->rank; axis++) {
-    tn_dim size = operand->dims[axis];
-    if (!tn_dim_is(size, 1) &&
-        !tn_dim_equal(size, shape->dims[shape->rank - operand->rank + axis])) {
+    tn_dim size = operand->dims[axis], whole = shape->dims[shape->rank - operand->rank + axis];
+    if (!tn_dim_is(size, 1) && !tn_dim_equal(size, whole) &&
+        !(trusts && !tn_dim_is_fixed(size) && !tn_dim_is(whole, 1))) {
       return false;
     }
   }
   return true;
+}
+
+bool tn_broadcasts_to(const tn_type *operand, const tn_type *shape) {
+  return broadcasts_to(operand, shape, false);
+}
+
+bool tn_may_broadcast_to(const tn_type *operand, const tn_type *shape) {
+  return broadcasts_to(operand, shape, true);
 }
 
 int tn_known_integers(const tn_value *value, int64_t *items, int most) {
@@ -106,9 +114,46 @@ tn_error *tn_build_numbers(tn_rewrite *rewrite, tn_dtype dtype, int rank, const 
   return tn_add_constant(rewrite->graph, NULL, tensor, out);
 }
 
-tn_error *tn_build_variant(tn_rewrite *rewrite, const tn_node *node, tn_value *const *inputs,
-                           size_t input_count, const tn_attribute *changes, size_t change_count,
-                           tn_value **out) {
+tn_error *tn_build_number(tn_rewrite *rewrite, tn_dtype dtype, double number, tn_value **out) {
+  double element;
+  tn_convert(dtype, &element, TN_FLOAT64, &number, 1);
+  return tn_add_literal(rewrite->graph, dtype, 0, NULL, &element, out);
+}
+
+tn_error *tn_build_list(tn_rewrite *rewrite, const int64_t *items, size_t count, tn_value **out) {
+  return tn_add_literal(rewrite->graph, TN_INT64, 1, &(int64_t){(int64_t)count}, items, out);
+}
+
+tn_error *tn_build_with_list(tn_rewrite *rewrite, tn_op_code code, tn_value *input,
+                             const int64_t *items, size_t count, tn_value **out) {
+  tn_value *list;
+  TN_TRY(tn_build_list(rewrite, items, count, &list));
+  return tn_build(rewrite, code, TN_VALUES(input, list), NULL, 0, out);
+}
+
+tn_error *tn_expand_axis(tn_rewrite *rewrite, tn_value **value, int axis, tn_value *model,
+                         int model_axis) {
+  const tn_type *type = (*value)->type;
+  if (type->rank + axis >= 0 &&
+      tn_dim_equal(type->dims[type->rank + axis], model->type->dims[model_axis])) {
+    return NULL;
+  }
+  tn_value *shape, *one;
+  TN_TRY(tn_build(rewrite, TN_OP_SHAPE, TN_VALUES(model),
+                  TN_ATTRIBUTES({"start", TN_ATTRIBUTE_INT, .integer = model_axis},
+                                {"end", TN_ATTRIBUTE_INT, .integer = model_axis + 1}),
+                  &shape));
+  if (axis < -1) {
+    TN_TRY(tn_build_list(rewrite, (int64_t[]){1, 1, 1}, (size_t)(-1 - axis), &one));
+    TN_TRY(tn_build(rewrite, TN_OP_CONCAT, TN_VALUES(shape, one),
+                    TN_ATTRIBUTES({"axis", TN_ATTRIBUTE_INT, .integer = 0}), &shape));
+  }
+  return tn_build(rewrite, TN_OP_EXPAND, TN_VALUES(*value, shape), NULL, 0, value);
+}
+
+tn_error *tn_change_attributes(tn_rewrite *rewrite, const tn_node *node,
+                               const tn_attribute *changes, size_t change_count,
+                               const tn_attribute **out, size_t *count) {
   TN_VECTOR(tn_attribute) all = {0};
   for (size_t i = 0; i < node->attribute_count; i++) {
     if (!tn_find_attribute(changes, change_count, node->attributes[i].name)) {
@@ -118,5 +163,16 @@ tn_error *tn_build_variant(tn_rewrite *rewrite, const tn_node *node, tn_value *c
   for (size_t i = 0; i < change_count; i++) {
     TN_TRY(TN_PUSH(rewrite->scratch, &all, changes[i]));
   }
-  return tn_build(rewrite, node->code, inputs, input_count, all.items, all.count, out);
+  *out = all.items;
+  *count = all.count;
+  return NULL;
+}
+
+tn_error *tn_build_variant(tn_rewrite *rewrite, const tn_node *node, tn_value *const *inputs,
+                           size_t input_count, const tn_attribute *changes, size_t change_count,
+                           tn_value **out) {
+  const tn_attribute *attributes;
+  size_t count;
+  TN_TRY(tn_change_attributes(rewrite, node, changes, change_count, &attributes, &count));
+  return tn_build(rewrite, node->code, inputs, input_count, attributes, count, out);
 }

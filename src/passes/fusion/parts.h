@@ -33,6 +33,10 @@ static inline bool tn_fits_attribute(double number, tn_dtype dtype) {
 /* Whether broadcasting with the operand is proven to leave this shape as it is. */
 bool tn_broadcasts_to(const tn_type *operand, const tn_type *shape);
 
+/* The same, but two dynamic sizes are taken to agree: inference seldom proves that of a mask and
+ * its tokens. If they do not, the fused operator refuses the run. */
+bool tn_may_broadcast_to(const tn_type *operand, const tn_type *shape);
+
 /* Copies the elements of an integer value if all are known numbers, and gives their count, else -1.
  */
 int tn_known_integers(const tn_value *value, int64_t *items, int most);
@@ -44,7 +48,27 @@ tn_error *tn_read_numbers(tn_rewrite *rewrite, const tn_value *constant, double 
 tn_error *tn_build_numbers(tn_rewrite *rewrite, tn_dtype dtype, int rank, const int64_t *dims,
                            const double *numbers, tn_value **out);
 
-/* Like `node`, with these inputs, and with `changes` in place of its attributes of those names. */
+/* A scalar. */
+tn_error *tn_build_number(tn_rewrite *rewrite, tn_dtype dtype, double number, tn_value **out);
+
+#define TN_INTS(...) TN_LIST(int64_t, __VA_ARGS__)
+
+/* A constant list; and an operator that reads one after its input, such as a Reshape. */
+tn_error *tn_build_list(tn_rewrite *rewrite, const int64_t *items, size_t count, tn_value **out);
+tn_error *tn_build_with_list(tn_rewrite *rewrite, tn_op_code code, tn_value *input,
+                             const int64_t *items, size_t count, tn_value **out);
+
+/* Broadcasts an axis of the value, counted from its end, to the size of an axis of `model`, unless
+ * it is known to have that. */
+tn_error *tn_expand_axis(tn_rewrite *rewrite, tn_value **value, int axis, tn_value *model,
+                         int model_axis);
+
+/* The node's attributes, with `changes` in place of those of the same names. */
+tn_error *tn_change_attributes(tn_rewrite *rewrite, const tn_node *node,
+                               const tn_attribute *changes, size_t change_count,
+                               const tn_attribute **out, size_t *count);
+
+/* Like `node`, with these inputs and changes. */
 tn_error *tn_build_variant(tn_rewrite *rewrite, const tn_node *node, tn_value *const *inputs,
                            size_t input_count, const tn_attribute *changes, size_t change_count,
                            tn_value **out);

@@ -1,0 +1,181 @@
+/* What an Attention can do of the work around it: repeating grouped heads, appending to the past,
+ * and splitting and joining heads. */
+#include "passes/fusion/attention.h"
+#include "passes/fusion/fusion.h"
+#include "passes/fusion/view.h"
+
+enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, LENGTHS, PORTS };
+enum { Y, PRESENT_KEY, PRESENT_VALUE, OUTPUTS = 4 };
+
+/* The operator that is to replace the root. */
+typedef struct draft {
+  tn_value *inputs[PORTS];
+  tn_value *replaced[OUTPUTS]; /* By its outputs. */
+  size_t output_count;
+  int64_t query_heads, key_heads; /* 0 while the operands have rank 4. */
+} draft;
+
+/* The farthest value upstream whose heads the value repeats, each several times in a row or once.
+ */
+static tn_value *find_distinct_heads(tn_value *heads) {
+  const tn_dim *dims = heads->type->dims;
+  tn_dim head = tn_dim_multiply(dims[2], dims[3]);
+  tn_value *found = heads, *source = tn_moved_from(heads);
+  for (int i = 0; source && i < TN_MOST_MOVES; i++, source = tn_moved_from(source)) {
+    const tn_dim *own = source->type->dims;
+    tn_view view;
+    if (source->type->rank != 4 || !tn_dim_equal(own[0], dims[0]) ||
+        !tn_dim_equal(own[2], dims[2]) || !tn_dim_equal(own[3], dims[3])) {
+      continue;
+    }
+    tn_view wanted = {.count = 3,
+                      .runs = {{tn_dim_multiply(own[0], own[1]), head},
+                               {tn_dim_divide(dims[1], own[1]), tn_dim_of(0)},
+                               {head, tn_dim_of(1)}}};
+    found = tn_view_in(heads, source, &view) && tn_same_runs(view, wanted) ? source : found;
+  }
+  return found;
+}
+
+static void share_heads(draft *next) {
+  tn_value *k = find_distinct_heads(next->inputs[K]), *v = find_distinct_heads(next->inputs[V]);
+  if (tn_dim_equal(k->type->dims[1], v->type->dims[1])) {
+    next->inputs[K] = k;
+    next->inputs[V] = v;
+  }
+}
+
+static tn_error *take_past(tn_rewrite *rewrite, draft *next) {
+  TN_REQUIRE(next->output_count == 1 && !next->inputs[PAST_KEY] && !next->inputs[LENGTHS] &&
+                 !tn_int_setting(rewrite->root, "is_causal"),
+             "a past would change what its other inputs, outputs or attributes mean");
+  TN_REQUIRE(next->inputs[K] != next->inputs[V], "its keys are its values");
+  for (int i = 0; i < 2; i++) {
+    tn_node *concat = tn_made_by(next->inputs[K + i], TN_OP_CONCAT);
+    TN_REQUIRE(concat && concat->input_count == 2 &&
+                   (tn_int_setting(concat, "axis") + 4) % 4 == 2 &&
+                   tn_node_read(concat, 1)->type->rank == 4,
+               "its %s are not appended to a past", i ? "values" : "keys");
+    TN_TRY(tn_absorb(rewrite, concat));
+    next->replaced[PRESENT_KEY + i] = concat->outputs;
+    next->inputs[PAST_KEY + i] = tn_node_read(concat, 0);
+    next->inputs[K + i] = tn_node_read(concat, 1);
+  }
+  TN_REQUIRE(tn_dim_equal(next->inputs[K]->type->dims[2], next->inputs[V]->type->dims[2]),
+             "it is not known to append as many keys as values");
+  next->output_count = PRESENT_VALUE + 1;
+  return NULL;
+}
+
+/* The value whose rows hold the queries, then the keys, then the values; else NULL. */
+static tn_value *find_packing(const draft *next, int64_t *widths) {
+  tn_value *packed = NULL;
+  int64_t end = 0, column;
+  for (int port = Q; port <= V; port++) {
+    const tn_value *heads = next->inputs[port];
+    tn_value *source = tn_find_packed_heads(heads, &column);
+    if (!source || (packed && source != packed) || column != end) {
+      return NULL;
+    }
+    packed = source;
+    widths[port] = heads->type->dims[1].constant * heads->type->dims[3].constant;
+    end += widths[port];
+  }
+  return tn_dim_is(packed->type->dims[2], end) ? packed : NULL;
+}
+
+static tn_error *unpack(tn_rewrite *rewrite, tn_value *packed, const int64_t *widths, draft *next) {
+  tn_value *inputs[2] = {packed};
+  tn_node *split;
+  TN_TRY(tn_build_list(rewrite, widths, 3, &inputs[1]));
+  tn_node_draft parts = {
+      TN_OP_SPLIT,          .inputs = inputs,
+      .input_count = 2,     .attributes = &(tn_attribute){"axis", TN_ATTRIBUTE_INT, .integer = 2},
+      .attribute_count = 1, .output_count = 3};
+  TN_TRY(tn_build_node(rewrite, &parts, &split));
+  for (int port = Q; port <= V; port++) {
+    next->inputs[port] = &split->outputs[port];
+  }
+  return NULL;
+}
+
+/* Takes the form of rank 3 where that saves more Transposes than it adds. */
+static tn_error *join_heads(tn_rewrite *rewrite, draft *next) {
+  int64_t widths[3];
+  tn_value *packed = find_packing(next, widths);
+  int joined = 0, fixed = 0;
+  for (int port = Q; port <= V; port++) {
+    const tn_dim *dims = next->inputs[port]->type->dims;
+    joined += tn_find_joined_heads(next->inputs[port]) != NULL;
+    fixed += tn_dim_is_fixed(dims[1]) && tn_dim_is_fixed(dims[3]);
+  }
+  if (fixed < 3 || (!packed && joined < 2)) {
+    return NULL;
+  }
+  next->query_heads = next->inputs[Q]->type->dims[1].constant;
+  next->key_heads = next->inputs[K]->type->dims[1].constant;
+  if (packed) {
+    return unpack(rewrite, packed, widths, next);
+  }
+  for (int port = Q; port <= V; port++) {
+    TN_TRY(tn_join_heads(rewrite, next->inputs[port], &next->inputs[port]));
+  }
+  return NULL;
+}
+
+static tn_error *replace_result(tn_rewrite *rewrite, const draft *next, tn_value *result) {
+  tn_value *old = next->replaced[Y], *guarded = tn_find_nan_guard(old);
+  if (!next->query_heads) {
+    return tn_replace(rewrite, old, result);
+  }
+  TN_TRY(guarded ? tn_build_nan_guard(rewrite, result, &result) : NULL);
+  TN_TRY(tn_split_heads(rewrite, result, old->type, &result));
+  return tn_replace(rewrite, guarded ? guarded : old, result);
+}
+
+static tn_error *build(tn_rewrite *rewrite, const draft *next) {
+  tn_attribute heads[] = {{"q_num_heads", TN_ATTRIBUTE_INT, .integer = next->query_heads},
+                          {"kv_num_heads", TN_ATTRIBUTE_INT, .integer = next->key_heads}};
+  tn_node_draft attention = {TN_OP_ATTENTION, .inputs = next->inputs, .input_count = PORTS,
+                             .output_count = next->output_count};
+  while (!next->inputs[attention.input_count - 1]) {
+    attention.input_count--;
+  }
+  TN_TRY(tn_change_attributes(rewrite, rewrite->root, heads, next->query_heads ? 2 : 0,
+                              &attention.attributes, &attention.attribute_count));
+  tn_node *node;
+  TN_TRY(tn_build_node(rewrite, &attention, &node));
+  TN_TRY(replace_result(rewrite, next, node->outputs));
+  for (size_t port = PRESENT_KEY; port < next->output_count; port++) {
+    TN_TRY(tn_replace(rewrite, next->replaced[port], &node->outputs[port]));
+  }
+  return tn_absorb(rewrite, rewrite->root);
+}
+
+static tn_error *absorb(tn_rewrite *rewrite, bool with_past) {
+  tn_node *root = rewrite->root;
+  draft next = {.output_count = root->output_count};
+  for (size_t port = 0; port < root->input_count; port++) {
+    next.inputs[port] = tn_node_read(root, port);
+    TN_REQUIRE(port > V || next.inputs[port]->type->rank == 4, "its operands do not have rank 4");
+  }
+  for (size_t port = 0; port < root->output_count; port++) {
+    next.replaced[port] = &root->outputs[port];
+  }
+  if (root->output_count == 1 && !next.inputs[PAST_KEY]) {
+    share_heads(&next);
+  }
+  TN_TRY(with_past ? take_past(rewrite, &next) : NULL);
+  TN_TRY(join_heads(rewrite, &next));
+  TN_REQUIRE(next.inputs[K] != tn_node_read(root, K) || next.inputs[V] != tn_node_read(root, V),
+             "its heads are neither repeated nor split from [batch, length, width]");
+  return build(rewrite, &next);
+}
+
+static tn_error *absorb_past(tn_rewrite *rewrite) { return absorb(rewrite, true); }
+
+static tn_error *absorb_heads(tn_rewrite *rewrite) { return absorb(rewrite, false); }
+
+const tn_rule tn_attention_past_fusion = {"attention_past", TN_ROOTS(TN_OP_ATTENTION), absorb_past};
+const tn_rule tn_attention_heads_fusion = {"attention_heads", TN_ROOTS(TN_OP_ATTENTION),
+                                           absorb_heads};
