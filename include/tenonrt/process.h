@@ -16,7 +16,7 @@ TN_API tn_error *tn_set_num_threads(int count);
 TN_API int tn_get_num_threads(void);
 
 /* Long calls on this thread ask `check` about ten times a second, and end with the error that it
- * returns, if any. It replaces the thread's earlier check; NULL removes it. */
+ * returns, if any, which should have the code TN_INTERRUPTED. It replaces the thread's earlier check; NULL removes it. */
 typedef tn_error *tn_interrupt_check(void *user);
 TN_API void tn_watch_interrupts(tn_interrupt_check *check, void *user, tn_destructor *destroy);
 

@@ -117,6 +117,7 @@ const char *tn_code_name(tn_code code) {
       [TN_RESOURCE_EXHAUSTED] = "RESOURCE_EXHAUSTED",
       [TN_IO_FAILED] = "IO_FAILED",
       [TN_CALLBACK_FAILED] = "CALLBACK_FAILED",
+      [TN_INTERRUPTED] = "INTERRUPTED",
   };
   return (size_t)code < TN_COUNT_OF(names) ? names[code] : "UNKNOWN";
 }

@@ -68,6 +68,12 @@ tn_error *tn_replace_uses(tn_value *old, tn_value *new, tn_retyping retyping);
 tn_error *tn_set_input(tn_node *node, size_t port, tn_value *value, tn_retyping retyping);
 tn_error *tn_set_attribute(tn_node *node, const tn_attribute *attribute, tn_retyping retyping);
 
+/* Gives a node its attributes anew, with subgraphs that take only the captures that `stay`. */
+tn_error *tn_set_bodies(tn_node *node, const tn_attribute *attributes, const bool *stay);
+
+/* Gives all the inputs these types, and infers what follows. */
+tn_error *tn_retype_inputs(tn_graph *graph, const tn_type *const *types);
+
 /* An input's node and value have one name, which this changes for both. */
 tn_error *tn_name_node(tn_node *node, const char *name);
 tn_error *tn_name_output(tn_graph *graph, size_t index, const char *name);

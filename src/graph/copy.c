@@ -240,7 +240,17 @@ static tn_error *copy_constants_and_state(tn_copy *copy, const tn_graph *source)
   return NULL;
 }
 
-static tn_error *copy_everything(tn_graph *target, const tn_graph *source, tn_arena *scratch) {
+/* How a whole graph is copied. */
+typedef struct manner {
+  bool is_clone; /* Else it is a working copy. */
+  bool needed_only;
+  tn_tensor *const *known;
+} manner;
+
+static tn_error *copy_everything(tn_graph *target, const tn_graph *source, manner how,
+                                 tn_arena *scratch) {
+  target->is_body = source->is_body && !how.is_clone;
+  target->capture_count = target->is_body ? source->capture_count : 0;
   target->backend = source->backend;
   TN_TRY(tn_copy_about(target, source));
   for (size_t i = 0; i < source->about.origins.count; i++) {
@@ -249,26 +259,33 @@ static tn_error *copy_everything(tn_graph *target, const tn_graph *source, tn_ar
   tn_copy copy;
   tn_node_list nodes;
   TN_TRY(tn_copy_begin(&copy, scratch, source, target));
-  TN_TRY(tn_sorted_nodes(source, scratch, &nodes));
+  TN_TRY(how.needed_only ? tn_needed_nodes(source, NULL, 0, scratch, &nodes)
+                         : tn_sorted_nodes(source, scratch, &nodes));
   for (size_t i = 0; i < source->inputs.count; i++) {
-    TN_TRY(tn_copy_as_input(&copy, source->inputs.items[i], source->inputs.items[i]->name, NULL));
+    const tn_value *input = source->inputs.items[i];
+    TN_TRY(tn_copy_as_input(&copy, input, input->name, NULL));
+    if (how.known && how.known[i] && tn_value_is_read(input)) {
+      TN_TRY(tn_add_constant(target, NULL, how.known[i], &copy.values[input->index]));
+    }
   }
-  TN_TRY(copy_constants_and_state(&copy, source));
-  for (size_t i = source->inputs.count; i < nodes.count; i++) {
-    TN_TRY(tn_copy_node(&copy, nodes.items[i], NULL, NULL));
+  TN_TRY(how.is_clone ? copy_constants_and_state(&copy, source) : NULL);
+  for (size_t i = 0; i < nodes.count; i++) {
+    TN_TRY(nodes.items[i]->code == TN_OP_INPUT ? NULL
+                                               : tn_copy_node(&copy, nodes.items[i], NULL, NULL));
   }
   for (size_t i = 0; i < source->outputs.count; i++) {
-    tn_output output = source->outputs.items[i];
-    TN_TRY(tn_add_output(target, output.name, tn_copy_of(&copy, output.value)));
+    tn_value *value;
+    TN_TRY(tn_copy_value(&copy, source->outputs.items[i].value, &value));
+    TN_TRY(tn_add_output(target, source->outputs.items[i].name, value));
   }
   return NULL;
 }
 
-tn_error *tn_copy_graph(const tn_graph *source, tn_graph **out) {
+static tn_error *copy_graph(const tn_graph *source, manner how, tn_graph **out) {
   tn_graph *target;
   TN_TRY(tn_graph_new(source->about.name, &target));
   tn_arena scratch = {0};
-  tn_error *error = copy_everything(target, source, &scratch);
+  tn_error *error = copy_everything(target, source, how, &scratch);
   tn_arena_release(&scratch);
   if (error) {
     tn_graph_release(target);
@@ -276,4 +293,13 @@ tn_error *tn_copy_graph(const tn_graph *source, tn_graph **out) {
   }
   *out = target;
   return NULL;
+}
+
+tn_error *tn_copy_graph(const tn_graph *source, tn_graph **out) {
+  return copy_graph(source, (manner){.is_clone = true}, out);
+}
+
+tn_error *tn_working_copy(const tn_graph *source, tn_tensor *const *known, bool needed_only,
+                          tn_graph **out) {
+  return copy_graph(source, (manner){false, needed_only, known}, out);
 }

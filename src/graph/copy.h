@@ -49,4 +49,10 @@ tn_error *tn_copy_origin(tn_graph *target, tn_origin origin, const char *name);
  * holds the source's lock, or keeps edits away otherwise. */
 tn_error *tn_copy_graph(const tn_graph *source, tn_graph **out);
 
+/* A copy to rewrite, which shares the source's state and is a subgraph if that is one. `known` is
+ * NULL, or by input: a constant that the copy reads in its place. With `needed_only` it leaves dead
+ * code behind. */
+tn_error *tn_working_copy(const tn_graph *source, tn_tensor *const *known, bool needed_only,
+                          tn_graph **out);
+
 #endif

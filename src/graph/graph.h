@@ -164,6 +164,15 @@ static inline bool tn_value_is_read(const tn_value *value) {
   return value->uses || value->returned;
 }
 
+static inline bool tn_has_bodies(const tn_node *node) {
+  for (size_t i = 0; i < node->attribute_count; i++) {
+    if (node->attributes[i].type == TN_ATTRIBUTE_GRAPH) {
+      return true;
+    }
+  }
+  return false;
+}
+
 static inline bool tn_node_is_read(const tn_node *node) {
   for (size_t port = 0; port < node->output_count; port++) {
     if (tn_value_is_read(&node->outputs[port])) {
@@ -208,6 +217,10 @@ tn_label tn_show_value(const tn_value *value);
 
 /* "Relu", or with its domain, "acme.Frob". */
 tn_label tn_show_operator(const tn_node *node);
+
+/* The operators on which `values` (NULL for the outputs) depend, in order. */
+tn_error *tn_needed_nodes(const tn_graph *graph, tn_value *const *values, size_t count,
+                          tn_arena *arena, tn_node_list *out);
 
 /* The type of a value and the ranges of its dims, under `name`. A graph's output whose rank is not
  * inferred shows the declared one. */

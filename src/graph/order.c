@@ -43,3 +43,32 @@ tn_error *tn_sorted_nodes(const tn_graph *graph, tn_arena *arena, tn_node_list *
   *out = list;
   return NULL;
 }
+
+static void mark_needed(const tn_value *value, bool *needed) {
+  if (value && value->kind == TN_VALUE_COMPUTED) {
+    needed[value->producer->index] = true;
+  }
+}
+
+tn_error *tn_needed_nodes(const tn_graph *graph, tn_value *const *values, size_t count,
+                          tn_arena *arena, tn_node_list *out) {
+  tn_node_list nodes;
+  TN_TRY(tn_sorted_nodes(graph, arena, &nodes));
+  bool *needed = TN_ARENA_ARRAY(arena, bool, graph->nodes.count);
+  TN_NEED(needed);
+  for (size_t i = 0; i < (values ? count : graph->outputs.count); i++) {
+    mark_needed(values ? values[i] : graph->outputs.items[i].value, needed);
+  }
+  size_t first = nodes.count;
+  for (size_t i = nodes.count; i-- > 0;) {
+    tn_node *node = nodes.items[i];
+    if (needed[node->index]) {
+      nodes.items[--first] = node;
+      for (size_t port = 0; port < node->input_count; port++) {
+        mark_needed(node->inputs[port].value, needed);
+      }
+    }
+  }
+  *out = (tn_node_list){nodes.items + first, nodes.count - first};
+  return NULL;
+}

@@ -143,6 +143,42 @@ tn_error *tn_set_attribute(tn_node *node, const tn_attribute *attribute, tn_rety
   return infer_from(node, retyping);
 }
 
+tn_error *tn_set_bodies(tn_node *node, const tn_attribute *attributes, const bool *stay) {
+  uint32_t own = node->input_count - node->capture_count, kept = 0;
+  for (uint32_t capture = 0; capture < node->capture_count; capture++) {
+    tn_value *value = node->inputs[own + capture].value;
+    TN_TRY(tn_link(&node->inputs[own + capture], NULL));
+    TN_TRY(stay[capture] ? tn_link(&node->inputs[own + kept++], value) : NULL);
+  }
+  TN_WRITE(node->graph, node->capture_count, kept);
+  TN_WRITE(node->graph, node->input_count, own + kept);
+  TN_TRY(tn_give_attributes(node, attributes, node->attribute_count));
+  return infer_from(node, TN_REFINE_TYPES);
+}
+
+static tn_error *retype_inputs(tn_worklist *readers, tn_graph *graph, const tn_type *const *types) {
+  for (size_t i = 0; i < graph->inputs.count; i++) {
+    tn_value *input = graph->inputs.items[i];
+    if (tn_type_identical(input->type, types[i])) {
+      continue;
+    }
+    const tn_type *kept = tn_type_copy(&graph->arena, types[i]);
+    TN_NEED(kept);
+    TN_WRITE(graph, input->type, kept);
+    for (const tn_use *use = input->uses; use; use = use->next) {
+      TN_TRY(tn_worklist_add(readers, use->node));
+    }
+  }
+  return tn_infer_downstream(readers, TN_REFINE_TYPES);
+}
+
+tn_error *tn_retype_inputs(tn_graph *graph, const tn_type *const *types) {
+  tn_worklist readers = {0};
+  tn_error *error = retype_inputs(&readers, graph, types);
+  tn_worklist_release(&readers);
+  return error;
+}
+
 static tn_error *retire_value(tn_value *value) {
   TN_REQUIRE(!value->uses, "%s is still read by '%s'; rewire or remove its readers first",
              tn_show_value(value).text, value->uses->node->name);

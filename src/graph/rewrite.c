@@ -33,6 +33,9 @@ tn_error *tn_build(tn_rewrite *rewrite, tn_op_code code, tn_value *const *inputs
 }
 
 tn_error *tn_remove_unread(tn_value *value, tn_arena *scratch) {
+  if (value && (value->removed || tn_value_is_read(value))) {
+    return NULL;
+  }
   TN_VECTOR(tn_value *) stack = {0};
   TN_TRY(TN_PUSH(scratch, &stack, value));
   while (stack.count) {
@@ -146,20 +149,27 @@ static bool can_root(const tn_rule *rule, const tn_node *node) {
   return node->code != TN_OP_INPUT && (!code || *code == node->code);
 }
 
+tn_error *tn_count_rewrite(tn_rewriter *rewriter, const char *rule, const char *node) {
+  tn_observer *observer = rewriter->observer;
+  rewriter->applied++;
+  if (!observer) {
+    return NULL;
+  }
+  observer->budget--;
+  return observer->observe(observer, rule, node, NULL);
+}
+
 tn_error *tn_apply_rule(tn_rewriter *rewriter, const tn_rule *rule, tn_node *root) {
   TN_REQUIRE(can_root(rule, root), "it does not apply at a %s", root->op_type);
   tn_graph *graph = rewriter->graph;
   tn_rewrite rewrite = {graph, root, &rewriter->scratch, rewriter->user};
+  const char *name = root->name;
   tn_graph_lock(graph);
   tn_transaction transaction = tn_transaction_begin(graph);
   tn_error *error = tn_transaction_end(graph, transaction, attempt(&rewrite, rule));
   tn_graph_unlock(graph);
   tn_arena_reset(&rewriter->scratch);
-  rewriter->applied += !error;
-  if (!error && rewriter->budget) {
-    --*rewriter->budget;
-  }
-  return error;
+  return error ? error : tn_count_rewrite(rewriter, rule->name, name);
 }
 
 static tn_error *take_turn(tn_rewriter *rewriter, const tn_rule *const *rules, size_t count,
@@ -170,7 +180,10 @@ static tn_error *take_turn(tn_rewriter *rewriter, const tn_rule *const *rules, s
       if (tn_error_code(refusal) != TN_INVALID_ARGUMENT) {
         return refusal;
       }
+      tn_observer *observer = rewriter->observer;
+      tn_error *error = observer ? observer->observe(observer, rules[i]->name, node->name, refusal) : NULL;
       tn_error_release(refusal);
+      TN_TRY(error);
     }
   }
   return NULL;
@@ -180,7 +193,7 @@ tn_error *tn_apply_rules(tn_rewriter *rewriter, const tn_rule *const *rules, siz
   tn_arena arena = {0};
   tn_node_list nodes = {0};
   tn_error *error = tn_sorted_nodes(rewriter->graph, &arena, &nodes);
-  for (size_t i = 0; !error && i < nodes.count && (!rewriter->budget || *rewriter->budget); i++) {
+  for (size_t i = 0; !error && i < nodes.count && (!rewriter->observer || rewriter->observer->budget); i++) {
     error = tn_poll_interrupt();
     if (!error && !nodes.items[i]->removed) {
       error = take_turn(rewriter, rules, count, nodes.items[i]);

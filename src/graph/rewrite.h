@@ -56,16 +56,26 @@ tn_error *tn_build(tn_rewrite *rewrite, tn_op_code code, tn_value *const *inputs
 #define TN_VALUES(...) TN_LIST(tn_value *, __VA_ARGS__)
 #define TN_ATTRIBUTES(...) TN_LIST(tn_attribute, __VA_ARGS__)
 
+/* Whoever wants to know what the rules do, and to limit it. */
+typedef struct tn_observer {
+  /* After each attempt at a node; `refusal` is NULL if the rule applied. */
+  tn_error *(*observe)(struct tn_observer *observer, const char *rule, const char *node, const tn_error *refusal);
+  size_t budget; /* How many more rewrites may be made. */
+} tn_observer;
+
 /* Starts as {graph, user}, and ends with tn_rewriter_release. */
 typedef struct tn_rewriter {
   tn_graph *graph;
   void *user;
-  size_t *budget; /* NULL, or how many more rewrites may be made. */
+  tn_observer *observer; /* May be NULL. */
   size_t applied;
   tn_arena scratch;
 } tn_rewriter;
 
 void tn_rewriter_release(tn_rewriter *rewriter);
+
+/* For a change that was made without a rule. */
+tn_error *tn_count_rewrite(tn_rewriter *rewriter, const char *rule, const char *node);
 
 /* Applies the rule at one node, under the graph's lock, or changes nothing and returns why not. */
 tn_error *tn_apply_rule(tn_rewriter *rewriter, const tn_rule *rule, tn_node *root);

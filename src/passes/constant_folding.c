@@ -16,10 +16,7 @@ static tn_error *fold(tn_rewrite *rewrite) {
   return tn_fold_node(rewrite, node, allowance, NULL);
 }
 
-tn_error *tn_fold_constants(tn_graph *graph, tn_arena *scratch) {
+tn_error *tn_fold_constants(tn_rewriter *rewriter, const tn_transform *transform) {
   static const tn_rule rule = {"constant_folding", NULL, fold};
-  tn_rewriter rewriter = {graph};
-  tn_error *error = tn_apply_rules(&rewriter, TN_LIST(const tn_rule *, &rule));
-  tn_rewriter_release(&rewriter);
-  return error;
+  return tn_apply_rules(rewriter, TN_LIST(const tn_rule *, &rule));
 }

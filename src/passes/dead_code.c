@@ -3,22 +3,15 @@
 #include "passes/pass.h"
 
 static tn_error *eliminate(tn_graph *graph, tn_arena *scratch) {
-  tn_node_list nodes;
-  TN_TRY(tn_sorted_nodes(graph, scratch, &nodes));
-  for (size_t i = nodes.count; i-- > graph->inputs.count;) {
-    if (!tn_node_is_read(nodes.items[i])) {
-      TN_TRY(tn_remove_node(nodes.items[i]));
-    }
+  for (size_t i = 0; i < graph->nodes.count; i++) {
+    TN_TRY(tn_remove_unread(graph->nodes.items[i]->outputs, scratch));
   }
   for (size_t i = 0; i < graph->constants.count; i++) {
-    tn_value *value = graph->constants.items[i];
-    if (!value->removed && !tn_value_is_read(value)) {
-      TN_TRY(tn_remove_constant(value));
-    }
+    TN_TRY(tn_remove_unread(graph->constants.items[i], scratch));
   }
   return NULL;
 }
 
-tn_error *tn_eliminate_dead_code(tn_graph *graph, tn_arena *scratch) {
-  return TN_LOCKED(graph, eliminate(graph, scratch));
+tn_error *tn_eliminate_dead_code(tn_rewriter *rewriter, const tn_transform *transform) {
+  return TN_LOCKED(rewriter->graph, eliminate(rewriter->graph, &rewriter->scratch));
 }

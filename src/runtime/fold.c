@@ -16,9 +16,7 @@ bool tn_reads_only_constants(const tn_node *node) {
 static tn_error *check_foldable(const tn_node *node, size_t most_bytes) {
   TN_REQUIRE(tn_reads_only_constants(node), "not all of its inputs are constants");
   TN_REQUIRE(!(node->op->traits & TN_OP_RANDOM), "its results may differ from run to run");
-  for (size_t i = 0; i < node->attribute_count; i++) {
-    TN_REQUIRE(node->attributes[i].type != TN_ATTRIBUTE_GRAPH, "it has a subgraph");
-  }
+  TN_REQUIRE(!tn_has_bodies(node), "it has a subgraph");
   size_t bytes = 0;
   for (size_t port = 0; port < node->output_count; port++) {
     const tn_type *type = node->outputs[port].type;

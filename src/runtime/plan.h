@@ -102,10 +102,6 @@ tn_error *tn_plan_new(tn_plan_options options, tn_plan **out);
 /* Decides the instructions' modes, and divides them into segments. */
 tn_error *tn_schedule(tn_plan *plan);
 
-/* The operators on which `values` (NULL for the outputs) depend, in order. */
-tn_error *tn_needed_nodes(const tn_graph *graph, tn_value *const *values, size_t count,
-                          tn_arena *arena, tn_node_list *out);
-
 /* What a plan and its bodies share while they are prepared, so that each weight is copied, and
  * packed in each layout, only once. */
 typedef struct tn_preparation {

@@ -26,7 +26,7 @@ cdef extern from "Python.h":
 
 cdef extern from "tenonrt/tenonrt.h" nogil:
     ctypedef enum tn_code:
-        TN_CALLBACK_FAILED
+        TN_CALLBACK_FAILED, TN_INTERRUPTED
     enum:
         TN_DEVICE_NAME_SIZE
 
@@ -65,7 +65,16 @@ cdef int raise_error(tn_error *error) except -1:
 
 cdef tn_error *carry(object exception) noexcept:
     Py_INCREF(exception)
-    return tn_error_new(TN_CALLBACK_FAILED, "a Python exception", <void *>exception, release_object)
+    code = TN_CALLBACK_FAILED if isinstance(exception, Exception) else TN_INTERRUPTED
+    return tn_error_new(code, summarize(exception), <void *>exception, release_object)
+
+
+cdef bytes summarize(object exception):
+    try:
+        text = f"{type(exception).__name__}: {exception}"
+    except Exception:
+        text = type(exception).__name__
+    return text.encode("utf-8", "backslashreplace")
 
 
 cdef void release_object(void *owner) noexcept nogil:

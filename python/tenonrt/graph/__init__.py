@@ -1,5 +1,6 @@
 """The graph of a model, and what its methods take and give."""
 
+from tenonrt.graph import transforms as transforms
 from tenonrt.graph._bench import BenchOptions as BenchOptions
 from tenonrt.graph._bench import BenchReport as BenchReport
 from tenonrt.graph._bench import FeedFill as FeedFill
@@ -16,6 +17,7 @@ from tenonrt.graph._cuts import ValueCut as ValueCut
 from tenonrt.graph._model_graph import ModelGraph as ModelGraph
 from tenonrt.graph._op_code import OpCode as OpCode
 from tenonrt.graph._optimize import OptimizeReport as OptimizeReport
+from tenonrt.graph._optimize import TransformReport as TransformReport
 from tenonrt.graph._paths import MAX_PATHS_WITHOUT_LIMIT as MAX_PATHS_WITHOUT_LIMIT
 from tenonrt.graph._paths import WeightedPath as WeightedPath
 from tenonrt.graph._patterns import Match as Match
@@ -27,6 +29,9 @@ from tenonrt.graph._shapes import InputShape as InputShape
 from tenonrt.graph._shapes import ShapeDomain as ShapeDomain
 from tenonrt.graph._trace import TraceOptions as TraceOptions
 from tenonrt.graph._trace import trace as trace
+from tenonrt.graph._transform import DefaultsOptions as DefaultsOptions
+from tenonrt.graph._transform import Transform as Transform
+from tenonrt.graph._transform import TransformKind as TransformKind
 from tenonrt.graph._views import Edge as Edge
 from tenonrt.graph._views import Node as Node
 from tenonrt.graph._views import NodeKind as NodeKind

@@ -1,0 +1,136 @@
+/* Running a pass inside subgraphs. They are immutable, so it works on a copy, which takes the
+ * subgraph's place if anything changed. The copy sees the constants that it captures as its own. */
+#include "graph/access.h"
+#include "graph/copy.h"
+#include "graph/match.h"
+#include "graph/typing.h"
+#include "passes/pass.h"
+
+typedef struct opened_node {
+  tn_node *node;
+  tn_arena arena;
+  tn_attribute *attributes; /* With the copies. */
+  bool has_changed;
+} opened_node;
+
+static tn_value *captured_value(const tn_node *node, size_t capture) {
+  return node->inputs[node->input_count - node->capture_count + capture].value;
+}
+
+static tn_value *capture_input(const tn_graph *body, size_t capture) {
+  return body->inputs.items[body->inputs.count - body->capture_count + capture];
+}
+
+/* Each weight that the copy still reads goes back outside, where other subgraphs may share it. */
+static tn_error *hand_back_weights(const tn_node *node, tn_graph *body) {
+  for (size_t i = 0; i < body->constants.count; i++) {
+    tn_value *constant = body->constants.items[i];
+    bool is_weight = !constant->removed && constant->tensor->count > TN_WEIGHT_ELEMENTS;
+    for (size_t capture = 0; is_weight && capture < node->capture_count; capture++) {
+      if (tn_constant_of(captured_value(node, capture)) == constant->tensor) {
+        TN_TRY(tn_replace_uses(constant, capture_input(body, capture), TN_REFINE_TYPES));
+        TN_TRY(tn_remove_constant(constant));
+        break;
+      }
+    }
+  }
+  return NULL;
+}
+
+/* What is known outside may have grown since the subgraph was built. Dims go over by their names.
+ */
+static tn_error *update_captures(opened_node *self, tn_graph *body) {
+  size_t own = body->inputs.count - body->capture_count;
+  const tn_type **types = TN_ARENA_ARRAY(&self->arena, const tn_type *, body->inputs.count);
+  TN_NEED(types);
+  for (size_t i = 0; i < body->inputs.count; i++) {
+    types[i] = body->inputs.items[i]->type;
+    if (i >= own) {
+      tn_spec *spec;
+      TN_TRY(tn_spec_from_type("", captured_value(self->node, i - own)->type, &spec));
+      TN_TRY(tn_arena_keep_spec(&self->arena, spec));
+      TN_TRY(tn_type_from_spec(&self->arena, body->symbols, spec, &types[i]));
+      TN_TRY(tn_name_unknown_dims(&self->arena, body->inputs.items[i], &types[i]));
+    }
+  }
+  return tn_retype_inputs(body, types);
+}
+
+static tn_error *open_body(opened_node *self, const tn_graph *body, tn_graph **out) {
+  tn_tensor **known = TN_ARENA_ARRAY(&self->arena, tn_tensor *, body->inputs.count);
+  TN_NEED(known);
+  for (size_t capture = 0; capture < body->capture_count; capture++) {
+    known[body->inputs.count - body->capture_count + capture] =
+        tn_constant_of(captured_value(self->node, capture));
+  }
+  TN_TRY(tn_working_copy(body, known, false, out));
+  TN_TRY(tn_arena_keep_graph(&self->arena, *out));
+  return update_captures(self, *out);
+}
+
+static tn_error *visit_body(opened_node *self, tn_attribute *attribute, tn_rewriter *outer,
+                            const tn_transform *transform) {
+  tn_graph *copy;
+  TN_TRY(open_body(self, attribute->graph, &copy));
+  attribute->graph = copy;
+  tn_rewriter inner = {copy, .observer = outer->observer};
+  tn_transaction transaction = tn_transaction_begin(copy);
+  tn_error *error = tn_run_pass(&inner, transform);
+  self->has_changed |= copy->log.count != transaction.mark;
+  tn_rewriter_release(&inner);
+  TN_TRY(TN_LOCKED(copy, tn_transaction_end(copy, transaction, error)));
+  return hand_back_weights(self->node, copy);
+}
+
+/* Takes the captures that no copy reads out of them all, and says which stay. */
+static tn_error *drop_captures(opened_node *self, bool *stays) {
+  const tn_node *node = self->node;
+  for (size_t capture = 0, kept = 0; capture < node->capture_count; capture++) {
+    for (size_t i = 0; i < node->attribute_count; i++) {
+      const tn_graph *body =
+          self->attributes[i].type == TN_ATTRIBUTE_GRAPH ? self->attributes[i].graph : NULL;
+      stays[capture] |= body && tn_value_is_read(capture_input(body, kept));
+    }
+    for (size_t i = 0; !stays[capture] && i < node->attribute_count; i++) {
+      if (self->attributes[i].type == TN_ATTRIBUTE_GRAPH) {
+        TN_TRY(tn_remove_input(capture_input(self->attributes[i].graph, kept)));
+        self->attributes[i].graph->capture_count--;
+      }
+    }
+    kept += stays[capture];
+  }
+  return NULL;
+}
+
+static tn_error *visit_bodies(opened_node *self, tn_rewriter *outer,
+                              const tn_transform *transform) {
+  tn_node *node = self->node;
+  self->attributes =
+      tn_arena_copy(&self->arena, node->attributes, node->attribute_count * sizeof(tn_attribute));
+  bool *stays = TN_ARENA_ARRAY(&self->arena, bool, node->capture_count);
+  TN_NEED(self->attributes && stays);
+  for (size_t i = 0; i < node->attribute_count; i++) {
+    if (node->attributes[i].type == TN_ATTRIBUTE_GRAPH) {
+      TN_TRY(visit_body(self, &self->attributes[i], outer, transform));
+    }
+  }
+  if (!self->has_changed) {
+    return NULL;
+  }
+  TN_TRY(drop_captures(self, stays));
+  return TN_LOCKED(node->graph, tn_set_bodies(node, self->attributes, stays));
+}
+
+tn_error *tn_run_pass(tn_rewriter *rewriter, const tn_transform *transform) {
+  TN_TRY(transform->pass(rewriter, transform));
+  const tn_graph *graph = rewriter->graph;
+  for (size_t i = 0; transform->enters_bodies && i < graph->nodes.count; i++) {
+    opened_node opened = {graph->nodes.items[i]};
+    if (!opened.node->removed && tn_has_bodies(opened.node)) {
+      tn_error *error = visit_bodies(&opened, rewriter, transform);
+      tn_arena_release(&opened.arena);
+      TN_TRY(tn_context(error, "in %s '%s'", opened.node->op_type, opened.node->name));
+    }
+  }
+  return NULL;
+}
