@@ -9,7 +9,8 @@
 #define COMMANDS(ROW) \
   ROW(info)           \
   ROW(run)            \
-  ROW(bench)
+  ROW(bench)          \
+  ROW(optimize)
 
 #define DECLARE(name) extern const tn_cli_command tn_cli_##name##_command;
 #define ADDRESS(name) &tn_cli_##name##_command,
@@ -27,7 +28,9 @@ static const tn_cli_command *find_command(const char *name) {
 }
 
 static void print_overview(void) {
-  puts("Usage: tenonrt COMMAND [ARGUMENT...]\n\nLook into ONNX models and run them.\n\nCommands:");
+  puts(
+      "Usage: tenonrt COMMAND [ARGUMENT...]\n\nLook into ONNX models, run and optimize "
+      "them.\n\nCommands:");
   tn_cli_table table = {"<<"};
   for (size_t i = 0; i < TN_CLI_COUNT_OF(commands); i++) {
     tn_cli_add_cell(&table, "%s", commands[i]->name);

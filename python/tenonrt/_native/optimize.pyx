@@ -102,10 +102,11 @@ cdef tn_optimize_options make_choices(object choices) except *:
 
 cdef tn_optimize_options make_options(Scratch scratch, list handles, object choices) except *:
     cdef tn_optimize_options options = make_choices(choices)
-    options.transforms = <tn_transform **>scratch.allocate(len(handles), sizeof(tn_transform *))
+    cdef tn_transform **pointers = <tn_transform **>scratch.allocate(len(handles), sizeof(tn_transform *))
+    options.transforms = pointers
     options.transform_count = len(handles)
     for i in range(len(handles)):
-        options.transforms[i] = (<TransformHandle?>handles[i]).pointer
+        pointers[i] = (<TransformHandle?>handles[i]).pointer
     return options
 
 
