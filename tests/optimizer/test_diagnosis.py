@@ -48,9 +48,9 @@ def test_a_function_that_leaves_a_transaction_open_fails():
 def test_explain_says_why_a_fusion_did_not_match():
     graph = build("gate = Sigmoid(x); times: y = Mul(x, gate); other: z = Neg(gate)", outputs="y z")
     with unchanged(graph):
-        lines = graph.explain(graph.node("times")).splitlines()
+        lines = graph.explain(graph.node("gate")).splitlines()
     assert [line for line in lines if line.startswith("fusion_driver/swish") and "'other'" in line]
-    assert "fusion_driver/swish: applied" in build("gate = Sigmoid(x); times: y = Mul(x, gate)").explain("times")
+    assert "fusion_driver/swish: applied" in build("gate = Sigmoid(x); times: y = Mul(x, gate)").explain("gate")
 
 
 def test_explain_says_what_removed_a_node(foreign):

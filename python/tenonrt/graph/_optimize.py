@@ -90,8 +90,8 @@ class Optimizing(GraphHandle):
     ) -> str:
         """What `optimize` would do at a node: a line for each rule tried there, with the reason if it does not apply.
 
-        A fusion is tried at the last operator of what it would replace. A name may be that of a node in a subgraph.
-        The graph is left as it was.
+        A fusion is tried at its most telling operator: the Sigmoid of a Swish, the Softmax of an attention.
+        A name may be that of a node in a subgraph. The graph is left as it was.
         """
         if isinstance(node, Node) and node._graph is not self:
             raise InvalidArgumentError(f"explain: the node {node.name!r} belongs to another graph")
