@@ -1,0 +1,183 @@
+"""Attention and rotary embeddings are recognized by what they compute, at any batch and length."""
+
+import numpy as np
+import onnxruntime
+import pytest
+from fusing import fused, prepared
+from models import rand
+from oracle import assert_same
+
+LOWEST = float(np.finfo(np.float32).min)
+CUBES = {name: [4, 4, 4, 4] for name in "qkv"} | {"m": [4, 1, 4, 4]}
+NUMBERS = {"half": 0.5, "two": 2, "zero": 0, "cap": 3, "lowest": LOWEST, "low": -1e9, "ninf": -np.inf}
+TURN = "kt = Transpose(k, perm=[0, 1, 3, 2]); "
+PRODUCT = TURN + "r = MatMul(q, kt); "
+WEIGH = "; p = Softmax(s); out: y = MatMul(p, v)"
+GUARD = "; p = Softmax(s); bad = IsNaN(p); g = Where(bad, zero, p); out: y = MatMul(g, v)"
+CHOOSE = "keep = Greater(m, half); "
+
+
+@pytest.mark.parametrize(
+    ("scores", "before"),
+    [
+        (TURN + "s = MatMul(q, kt)", []),
+        (PRODUCT + "t = Div(r, two); s = Add(m, t)", []),
+        (TURN + "a = Mul(q, half); b = Mul(half, kt); r = MatMul(a, b); s = Add(r, m)", []),
+        (PRODUCT + "a = Div(r, cap); b = Tanh(a); c = Mul(b, cap); s = Add(c, m)", []),
+        (PRODUCT + "t = Add(r, m); s = Mul(t, half)", ["Mul"]),
+        (PRODUCT + "t = Add(r, m); s = Add(t, m)", ["Add"]),
+        (PRODUCT + CHOOSE + "s = Where(keep, r, low)", ["Greater", "Where"]),
+        (PRODUCT + CHOOSE + "s = Where(keep, ninf, r)", ["Greater", "Where"]),
+        (PRODUCT + CHOOSE + "t = Add(r, m); s = Where(keep, t, lowest)", ["Greater", "Where"]),
+    ],
+)
+def test_scales_caps_and_masks_may_stand_anywhere(scores, before):
+    assert fused(scores + WEIGH, CUBES, **NUMBERS) == [*before, "Attention"]
+
+
+def test_a_guard_against_masked_rows_moves_behind_the_operator():
+    left = fused(PRODUCT + CHOOSE + "s = Where(keep, r, ninf)" + GUARD, CUBES, **NUMBERS)
+    assert left == ["Greater", "Where", "Attention", "IsNaN", "Where"]
+
+
+def test_a_mask_that_broadcasts_over_the_keys_is_not_taken_for_a_short_one():
+    inputs = CUBES | {"m": [4, 1, 4, "n"]}
+    feeds = [{name: rand(4, 4, 4, 4, seed=i) for i, name in enumerate("qkv")} | {"m": rand(4, 1, 4, n)} for n in (1, 4)]
+    assert "Attention" in fused(PRODUCT + "s = Add(r, m)" + WEIGH, inputs, feeds=feeds)
+
+
+def test_a_batch_of_matrices_has_one_head():
+    source = PRODUCT.replace("0, 1, 3, 2", "0, 2, 1") + "s = Add(r, m)" + WEIGH
+    assert fused(source, {name: [4, 4, 4] for name in "qkvm"}) == ["Unsqueeze", "Attention"]
+
+
+@pytest.mark.parametrize(
+    ("source", "changes", "outputs"),
+    [
+        (TURN + "s = MatMul(q, kt)" + WEIGH.replace("(s)", "(s, axis=2)"), {}, "y"),
+        (TURN + "s = MatMul(q, kt)" + WEIGH.replace("(p, v)", "(v, p)"), {}, "y"),
+        (TURN + "s = MatMul(q, kt)" + WEIGH, {}, "y p_out"),
+        (TURN + "s = MatMul(q, kt)" + WEIGH, {}, "y s_out"),
+        (TURN + "s = MatMul(q, kt)" + WEIGH, {"k": [1, 4, 4, 4]}, "y"),
+        (TURN + "s = MatMul(q, kt)" + WEIGH, {"q": [4, 1, 4, 4]}, "y"),
+        (PRODUCT + "s = Mul(r, m)" + WEIGH, {}, "y"),
+        (PRODUCT + "s = Add(r, m)" + WEIGH, {"m": [2, 1, 1, 4, 4]}, "y"),
+        (PRODUCT + "s = Add(r, m)" + WEIGH, {"q": [4, 4, 1, 4]}, "y"),
+        (PRODUCT + CHOOSE + "s = Where(keep, r, zero)" + WEIGH, {}, "y"),
+        (PRODUCT + "t = Add(r, m); s = Tanh(t)" + WEIGH, {}, "y"),
+    ],
+)
+def test_what_only_looks_like_attention_stays(source, changes, outputs):
+    assert "Softmax" in fused(source, CUBES | changes, outputs=outputs, **NUMBERS)
+
+
+SHAPES = {"heads": [0, 0, 4, 6], "few": [0, 0, 2, 6], "rows": [0, 0, 24], "trio": [0, 0, 3, 4, 6], "first": [0]}
+JOIN = "; p = Softmax(s); o = MatMul(p, vh); t = Transpose(o, perm=[0, 2, 1, 3]); out: y = Reshape(t, rows)"
+ATTEND = "; kt = Transpose(kh, perm=[0, 1, 3, 2]); s = MatMul(qh, kt)" + JOIN
+SIZES = [(2, 5), (1, 1), (3, 20)]
+
+
+def split(name, shape="heads", result="h"):
+    return f"{name}s = Reshape({name}, {shape}); {name}{result} = Transpose({name}s, perm=[0, 2, 1, 3])"
+
+
+def tokens(inputs, **fixed):
+    """Feeds for each of SIZES."""
+    return [
+        {
+            name: rand(*({"batch": batch, "seq": seq, **fixed}.get(dim, dim) for dim in dims), seed=seed)
+            for seed, (name, dims) in enumerate(inputs.items())
+        }
+        for batch, seq in SIZES
+    ]
+
+
+ROWS = {name: ["batch", "seq", 24] for name in "qkv"} | {"m": ["batch", 1, 1, "seq"]}
+ENCODER = f"{split('q')}; {split('v')}; ks = Reshape(k, heads); kt = Transpose(ks, perm=[0, 2, 3, 1])"
+ENCODER += "; r = MatMul(qh, kt); s = Add(r, m)" + JOIN
+
+
+def test_splitting_and_joining_heads_is_absorbed():
+    assert fused(ENCODER, ROWS, feeds=tokens(ROWS), **SHAPES) == ["Attention"]
+
+
+def test_heads_that_are_split_in_another_order_keep_it():
+    source = "; ".join(f"{n}s = Reshape({n}, odd); {n}h = Transpose({n}s, perm=[0, 3, 1, 2])" for n in "qkv") + ATTEND
+    left = fused(source, ROWS, feeds=tokens(ROWS), odd=[0, 0, 6, 4], **SHAPES)
+    assert (left.count("Attention"), left.count("Transpose")) == (1, 4)
+
+
+@pytest.mark.parametrize(("order", "is_joined"), [("qkv", True), ("kqv", False)])
+def test_packed_heads_are_split_by_columns(order, is_joined):
+    source = "all = Reshape(x, trio); front = Transpose(all, perm=[2, 0, 3, 1, 4]); "
+    source += "cut: a0, a1, a2 = Split(front, axis=0, num_outputs=3); "
+    source += "; ".join(f"{name}h = Squeeze(a{i}, first)" for i, name in enumerate(order)) + ATTEND
+    inputs = {"x": ["batch", "seq", 72]}
+    left = fused(source, inputs, feeds=tokens(inputs), **SHAPES)
+    assert "Attention" in left and (left == ["Split", "Attention"]) == is_joined
+
+
+def rotate(x, result):
+    return f"""{x}a = Slice({x}, first, three, last); {x}b = Slice({x}, three, end, last); {x}n = Neg({x}b)
+               {x}r = Concat({x}n, {x}a, axis=-1); {x}c = Mul({x}, cos); {x}i = Mul(sin, {x}r)
+               {result} = Add({x}c, {x}i)"""
+
+
+def repeat(name, axis):
+    return f"""{name}p: {name}_present = Concat({name}_past, {name}f, axis=2)
+               {name}u = Unsqueeze({name}_present, {axis})
+               {name}e = Expand({name}u, {axis}_twice); {name}h = Reshape({name}e, groups)"""
+
+
+ANGLES = "both = Concat(angle, angle, axis=-1); wide = Unsqueeze(both, outer); cos = Cos(wide); sin = Sin(wide); "
+LISTS = SHAPES | {"three": [3], "end": [2**62], "last": [3], "outer": [1], "inner": [2], "groups": [0, 4, -1, 6]}
+LISTS |= {"inner_twice": [2, 1, 1], "outer_twice": [2, 1, 1, 1]}
+CACHED = {"q": ["batch", "seq", 24], "k": ["batch", "seq", 12], "v": ["batch", "seq", 12], "angle": ["batch", "seq", 3]}
+CACHED |= {"k_past": ["batch", 2, "past", 6], "v_past": ["batch", 2, "past", 6]}
+PRESENT = "y k_present v_present"
+
+
+def decoder(axis="inner"):
+    steps = [split("q", result="x"), split("k", "few", "x"), split("v", "few", "f"), rotate("qx", "qh")]
+    return ANGLES + "; ".join([*steps, rotate("kx", "kf"), repeat("k", axis), repeat("v", axis)]) + ATTEND
+
+
+@pytest.mark.parametrize("past", [0, 7])
+def test_a_decoders_rotation_past_and_groups_are_absorbed(past):
+    left = fused(decoder(), CACHED, outputs=PRESENT, feeds=tokens(CACHED, past=past), **LISTS)
+    assert left[-3:] == ["RotaryEmbedding", "RotaryEmbedding", "Attention"]
+    assert not {"Transpose", "Expand"} & set(left)
+
+
+def test_heads_that_are_repeated_in_turn_are_not_groups():
+    left = fused(decoder("outer"), CACHED, outputs=PRESENT, feeds=tokens(CACHED, past=3), **LISTS)
+    assert (left.count("Attention"), left.count("Expand")) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("table", "is_fused"),
+    [
+        (np.tile(rand(5, 3), 2), True),
+        (np.tile(rand(5, 1, 3), 2), True),
+        (np.tile(rand(5, 5, 3), 2), False),
+        (rand(5, 6), False),
+    ],
+    ids=["by position", "positions first", "by head", "unequal halves"],
+)
+def test_a_rotation_needs_one_angle_for_each_pair_and_position(table, is_fused):
+    left = fused(rotate("x", "out: y"), {"x": [2, 5, 5, 6]}, cos=np.cos(table), sin=np.sin(table), **LISTS)
+    assert ("RotaryEmbedding" in left) == is_fused
+
+
+@pytest.mark.parametrize("opset", [13, 18, 23, 24])
+@pytest.mark.parametrize(
+    ("source", "inputs", "outputs"), [(ENCODER, ROWS, "y"), (decoder(), CACHED, PRESENT)], ids=["encoder", "decoder"]
+)
+def test_fused_models_give_their_answers_in_onnx_runtime(source, inputs, outputs, opset, tmp_path):
+    original, graph = (prepared(source, inputs, outputs, "float32", LISTS) for _ in range(2))
+    graph.optimize()
+    graph.save(tmp_path / "fused.onnx", opset=opset)
+    session = onnxruntime.InferenceSession(tmp_path / "fused.onnx")
+    for feeds in tokens(inputs, past=4):
+        for result, expected in zip(session.run(None, feeds), original.run(feeds), strict=True):
+            assert_same(result, expected)
