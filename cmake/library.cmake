@@ -14,7 +14,8 @@ target_link_libraries(tenonrt_internal INTERFACE tenonrt_warnings Threads::Threa
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB_RECURSE vector_sources CONFIGURE_DEPENDS src/kernels/vector/*.c)
-list(FILTER sources EXCLUDE REGEX "/src/kernels/vector/")
+file(GLOB x86_sources CONFIGURE_DEPENDS src/kernels/x86/*.c)
+list(FILTER sources EXCLUDE REGEX "/src/kernels/(vector|x86)/")
 
 add_library(tenonrt_objects OBJECT ${sources})
 target_link_libraries(tenonrt_objects PRIVATE tenonrt_internal)
@@ -37,6 +38,9 @@ add_instruction_set(portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   add_instruction_set(avx2 -mavx2 -mfma -mf16c)
   add_instruction_set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c)
+  # These use an extension only where they name it, and run only on a CPU that has it.
+  target_sources(tenonrt_avx512 PRIVATE ${x86_sources})
+  set_source_files_properties(${x86_sources} PROPERTIES COMPILE_OPTIONS -mavx512bf16)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   # GCC schedules all the loads of a tile first, and then spills its sums.
   add_instruction_set(neon $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)

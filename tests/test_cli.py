@@ -270,7 +270,7 @@ def test_bench_reports_its_settings_and_a_profile():
     assert f"Runs: 4; threads: 3; kernels: {crt.cpu_isa()}; precision: highest" in lines
     by_operator = lines[lines.index("By operator:") + 1 : lines.index("Slowest steps:") - 1]
     assert sum(float(line.split()[2].rstrip("%")) for line in by_operator) == pytest.approx(100, abs=0.5)
-    assert any("MatMul" in line for line in by_operator)
+    assert any("Dense" in line for line in by_operator)
 
 
 def test_bench_prints_nothing_but_csv():
@@ -281,4 +281,4 @@ def test_bench_prints_nothing_but_csv():
 
 def test_a_name_in_a_csv_profile_is_no_formula():
     rows = csv.DictReader(io.StringIO(tenonrt("bench", "model.onnx", "--csv", "--profile").stdout))
-    assert {row["op_type"]: row["name"] for row in rows}["MatMul"] == "'" + '=SUM("A1"),x'
+    assert {row["op_type"]: row["name"] for row in rows}["Dense"] == "'" + '=SUM("A1"),x'

@@ -11,6 +11,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 #include "tenonrt/process.h"
 
 const char *tn_isa_name(tn_isa isa) {
@@ -32,6 +36,25 @@ bool tn_cpu_has(tn_isa isa) {
   return isa == TN_ISA_PORTABLE;
 #endif
 }
+
+#ifdef __x86_64__
+bool tn_cpu_has_bfloat16(void) { return __builtin_cpu_supports("avx512bf16"); }
+
+static bool spare_adders;
+
+static void find_family(void) {
+  enum { ZEN_5 = 0x1A };
+  unsigned a = 0, b = 0, c = 0, d = 0;
+  __get_cpuid(1, &a, &b, &c, &d);
+  spare_adders = __builtin_cpu_is("amd") && (a >> 8 & 0xF) + (a >> 20 & 0xFF) == ZEN_5;
+}
+
+bool tn_cpu_has_spare_adders(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT; /* In a virtual machine, CPUID is slow. */
+  pthread_once(&once, find_family);
+  return spare_adders;
+}
+#endif
 
 static tn_isa active_isa;
 

@@ -15,6 +15,11 @@ typedef enum tn_isa {
 const char *tn_isa_name(tn_isa isa);
 bool tn_cpu_has(tn_isa isa);
 
+/* Of a CPU with AVX-512: whether it has that set's products of bfloat16, and whether it adds two
+ * vectors in the cycle in which it multiplies two. */
+bool tn_cpu_has_bfloat16(void);
+bool tn_cpu_has_spare_adders(void);
+
 /* The best set that the CPU has, capped by TENONRT_ISA. */
 tn_isa tn_active_isa(void);
 

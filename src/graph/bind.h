@@ -44,6 +44,10 @@ typedef struct tn_work {
   size_t
       cost_each;  /* About the elements that an item streams, or its multiply-adds divided by 16. */
   size_t scratch; /* Bytes per thread, aligned to TN_ALIGNMENT and not cleared. */
+
+  /* The scratch then starts with a size_t that is 0 when the step begins, so that a thread can tell
+   * what its earlier calls have left there. */
+  bool remembers;
 } tn_work;
 
 /* What is the same for every operator of a plan. */

@@ -76,8 +76,8 @@ typedef struct extent {
   uint32_t values;
 } extent;
 
-static tn_error *hand_over_names(tn_replacement pair, extent before) {
-  const tn_node *source = pair.old->producer;
+static tn_error *hand_over_names(const tn_rewrite *rewrite, tn_replacement pair, extent before) {
+  const tn_node *source = rewrite->names_after_root ? rewrite->root : pair.old->producer;
   tn_node *heir = pair.new->producer;
   if (!pair.old->removed || pair.new->removed || pair.new->index < before.values) {
     return NULL;
@@ -136,7 +136,7 @@ static tn_error *attempt(tn_rewrite *rewrite, const tn_rule *rule) {
   TN_TRY(check_absorbed(rewrite));
   TN_REQUIRE(graph->version != version, "there is nothing to change");
   for (size_t i = 0; i < rewrite->replacements.count; i++) {
-    TN_TRY(hand_over_names(rewrite->replacements.items[i], before));
+    TN_TRY(hand_over_names(rewrite, rewrite->replacements.items[i], before));
   }
   return NULL;
 }

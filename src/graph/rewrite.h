@@ -23,6 +23,7 @@ typedef struct tn_rewrite {
   void *user;        /* The rewriter's. */
   TN_VECTOR(tn_node *) absorbed;
   TN_VECTOR(tn_replacement) replacements;
+  bool names_after_root; /* A rule may set it, so that new producers take the root's name. */
 } tn_rewrite;
 
 typedef struct tn_rule {

@@ -35,6 +35,7 @@ static TN_ALWAYS_INLINE tn_vmask tn_vless(tn_vf32 a, tn_vf32 b) {
 static TN_ALWAYS_INLINE tn_vmask tn_vequal(tn_vf32 a, tn_vf32 b) {
   return _mm256_cmp_ps(a, b, _CMP_EQ_OQ);
 }
+static TN_ALWAYS_INLINE bool tn_vany(tn_vmask mask) { return _mm256_movemask_ps(mask) != 0; }
 static TN_ALWAYS_INLINE tn_vf32 tn_vselect(tn_vmask mask, tn_vf32 yes, tn_vf32 no) {
   return _mm256_blendv_ps(no, yes, mask);
 }

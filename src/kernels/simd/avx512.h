@@ -34,6 +34,7 @@ static TN_ALWAYS_INLINE tn_vmask tn_vless(tn_vf32 a, tn_vf32 b) {
 static TN_ALWAYS_INLINE tn_vmask tn_vequal(tn_vf32 a, tn_vf32 b) {
   return _mm512_cmp_ps_mask(a, b, _CMP_EQ_OQ);
 }
+static TN_ALWAYS_INLINE bool tn_vany(tn_vmask mask) { return mask != 0; }
 static TN_ALWAYS_INLINE tn_vf32 tn_vselect(tn_vmask mask, tn_vf32 yes, tn_vf32 no) {
   return _mm512_mask_blend_ps(mask, no, yes);
 }

@@ -32,6 +32,7 @@ static TN_ALWAYS_INLINE tn_vf32 tn_vfma(tn_vf32 a, tn_vf32 b, tn_vf32 c) {
 }
 static TN_ALWAYS_INLINE tn_vmask tn_vless(tn_vf32 a, tn_vf32 b) { return vcltq_f32(a, b); }
 static TN_ALWAYS_INLINE tn_vmask tn_vequal(tn_vf32 a, tn_vf32 b) { return vceqq_f32(a, b); }
+static TN_ALWAYS_INLINE bool tn_vany(tn_vmask mask) { return vmaxvq_u32(mask) != 0; }
 static TN_ALWAYS_INLINE tn_vf32 tn_vselect(tn_vmask mask, tn_vf32 yes, tn_vf32 no) {
   return vbslq_f32(mask, yes, no);
 }

@@ -33,6 +33,9 @@ static TN_ALWAYS_INLINE tn_vf32 tn_vfma(tn_vf32 a, tn_vf32 b, tn_vf32 c) { retur
 static TN_ALWAYS_INLINE tn_vmask tn_vless(tn_vf32 a, tn_vf32 b) { return a < b; }
 static TN_ALWAYS_INLINE tn_vmask tn_vequal(tn_vf32 a, tn_vf32 b) { return a == b; }
 
+static TN_ALWAYS_INLINE bool tn_vany(tn_vmask mask) {
+  return (mask[0] | mask[1] | mask[2] | mask[3]) != 0;
+}
 static TN_ALWAYS_INLINE tn_vf32 tn_vselect(tn_vmask mask, tn_vf32 yes, tn_vf32 no) {
   return (tn_vf32)((mask & (tn_vmask)yes) | (~mask & (tn_vmask)no));
 }

@@ -1,22 +1,17 @@
 /* Gemm: alpha * A * B + beta * C. */
 #include "ops/linear/multiply.h"
 
-typedef struct gemm_attributes {
-  float alpha, beta;
-  int64_t transpose_a, transpose_b;
-} gemm_attributes;
-
 static const tn_field fields[] = {
-    {TN_FIELD(gemm_attributes, alpha), .real = 1},
-    {TN_FIELD(gemm_attributes, beta), .real = 1},
-    {TN_NAMED_FIELD("transA", gemm_attributes, transpose_a)},
-    {TN_NAMED_FIELD("transB", gemm_attributes, transpose_b)},
+    {TN_FIELD(tn_gemm_attributes, alpha), .real = 1},
+    {TN_FIELD(tn_gemm_attributes, beta), .real = 1},
+    {TN_NAMED_FIELD("transA", tn_gemm_attributes, transpose_a)},
+    {TN_NAMED_FIELD("transB", tn_gemm_attributes, transpose_b)},
     {0},
 };
 
 /* An axis of A or B, after its transposition. */
 static tn_dim dim_of(const tn_infer *context, size_t port, int axis) {
-  const gemm_attributes *attributes = context->attributes;
+  const tn_gemm_attributes *attributes = context->attributes;
   const tn_type *type = context->inputs[port];
   bool transposed = port == 0 ? attributes->transpose_a : attributes->transpose_b;
   return tn_has_rank(type) ? type->dims[transposed ? 1 - axis : axis] : tn_dim_unknown();
@@ -51,7 +46,7 @@ static tn_dim cost(const tn_infer *context) {
 }
 
 static tn_error *pack(tn_pack *context) {
-  const gemm_attributes *attributes = context->attributes;
+  const tn_gemm_attributes *attributes = context->attributes;
   return tn_pack_multiplication(context, attributes->transpose_b);
 }
 
@@ -80,17 +75,17 @@ DEFINE_SCALE(scale_float64, double)
 
 /* As in BLAS, a beta of 0 keeps even a NaN in C out of the result. */
 static bool adds(const tn_bind *context) {
-  const gemm_attributes *attributes = context->attributes;
+  const tn_gemm_attributes *attributes = context->attributes;
   return tn_bind_input(context, 2) && attributes->beta != 0;
 }
 
 static bool scales(const tn_bind *context) {
-  const gemm_attributes *attributes = context->attributes;
+  const tn_gemm_attributes *attributes = context->attributes;
   return attributes->alpha != 1 || (adds(context) && attributes->beta != 1);
 }
 
 static tn_error *bind_scaling(tn_bind *context) {
-  const gemm_attributes *attributes = context->attributes;
+  const tn_gemm_attributes *attributes = context->attributes;
   const tn_operand *y = context->outputs[0];
   scale_step step = {attributes->alpha, attributes->beta, adds(context), (size_t)y->dims[1]};
   if (step.adds) {
@@ -102,7 +97,7 @@ static tn_error *bind_scaling(tn_bind *context) {
 }
 
 static tn_error *bind_wide(tn_bind *context) {
-  const gemm_attributes *attributes = context->attributes;
+  const tn_gemm_attributes *attributes = context->attributes;
   tn_multiplication multiplication = {
       .transpose_a = attributes->transpose_a,
       .transpose_b = attributes->transpose_b,

@@ -7,6 +7,11 @@
 
 #define TN_PRODUCT_DTYPES (TN_FLOATS | TN_INDICES | TN_DTYPE(TN_UINT32) | TN_DTYPE(TN_UINT64))
 
+typedef struct tn_gemm_attributes {
+  float alpha, beta;
+  int64_t transpose_a, transpose_b;
+} tn_gemm_attributes;
+
 /* Operands have NumPy's meaning: leading axes broadcast, and a vector is a row or a column. */
 typedef struct tn_multiplication {
   bool transpose_a, transpose_b;

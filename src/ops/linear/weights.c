@@ -5,14 +5,41 @@
 
 #include "kernels/convert.h"
 
-enum { SIDE = 64 }; /* Of the squares in which weights are read. No panel is wider. */
+enum {
+  SIDE = 64,               /* Of the squares in which weights are read. No panel is wider. */
+  CACHED_ROWS = 640 << 10, /* Bytes of encoded rows that stay in the second cache. */
+  FEWEST_BLOCK_ROWS = 64,  /* With fewer, fetching the weights takes longer than using them. */
+  FEWEST_PART_PANELS = 4,  /* With fewer, encoding the rows takes too much of the time. */
+};
+
+/* Whether a scheme saves more than encoding a row, settling its sums and padding cost. These are
+ * measured cycles for one row. */
+static bool pays(const tn_scheme *scheme, const tn_panels *plain) {
+  double depth = (double)plain->depth;
+  double vectors = (double)tn_round_up(plain->columns, plain->kernels->lanes);
+  double columns = (double)tn_round_up(plain->columns, TN_SCHEME_COLUMNS);
+  double cycles = scheme->narrow ? columns * (depth / 62 + 0.3) + depth * 0.1 + 25
+                                 : columns * (depth / 42 + 0.4) + depth * 0.25 + 50;
+  return cycles < vectors * depth / 32;
+}
 
 tn_weights tn_weights_for(tn_target target, tn_weights_shape shape) {
-  return (tn_weights){
+  tn_weights weights = {
       .panels =
           tn_panels_of(target.isa, shape.matrices, shape.depth, shape.columns, shape.transposed, 0),
       .taps = TN_MAX(shape.taps, 1),
+      .driver = tn_scheme_kernels_for(target.isa),
   };
+  tn_panels *panels = &weights.panels;
+  weights.panel_size = tn_size_multiply(panels->depth, panels->width * sizeof(float));
+  const tn_scheme *scheme = tn_scheme_for(target.isa, target.precision == TN_PRECISION_BF16);
+  if (target.precision != TN_PRECISION_HIGHEST && scheme && pays(scheme, panels)) {
+    weights.scheme = scheme;
+    weights.panel_size = tn_encoded_panel_size(scheme, panels->depth);
+    panels->width = TN_SCHEME_COLUMNS;
+    panels->count = tn_divide_up(panels->columns, panels->width);
+  }
+  return weights;
 }
 
 /* The columns of one panel in the model. */
@@ -43,21 +70,31 @@ static void read_rows(const panel_source *source, size_t first, size_t rows, flo
   kernels->pack(square, rows, source->columns, target, pitch);
 }
 
-static void pack_panel(const panel_source *source, float *panel) {
-  size_t depth = source->weights->panels.depth, width = source->weights->panels.width;
-  size_t taps = source->weights->taps;
-  for (size_t first = 0; first < depth; first += SIDE) {
+static void pack_panel(const panel_source *source, void *panel) {
+  const tn_weights *weights = source->weights;
+  size_t depth = weights->panels.depth, width = weights->panels.width, taps = weights->taps;
+  _Alignas(TN_ALIGNMENT) float square[SIDE * SIDE];
+  memset(square, 0, TN_MIN(depth, SIDE) * width * sizeof(float));
+  for (size_t first = 0, tap = 0, channel = 0; first < depth; first += SIDE) {
     size_t rows = TN_MIN(depth - first, SIDE);
-    float square[SIDE * SIDE];
-    read_rows(source, first, rows, taps == 1 ? panel + first * width : square, width);
-    for (size_t k = first; taps > 1 && k < first + rows; k++) {
-      memcpy(panel + (k % taps * (depth / taps) + k / taps) * width, square + (k - first) * width,
-             width * sizeof(float));
+    read_rows(source, first, rows, square, width);
+    for (size_t i = 0, channels = depth / taps; i < rows; i++) {
+      size_t k = tap * channels + channel;
+      if (weights->scheme) {
+        weights->driver->put(weights->scheme, panel, depth, k, square + i * width);
+      } else {
+        memcpy((float *)panel + k * width, square + i * width, width * sizeof(float));
+      }
+      tap = tap + 1 < taps ? tap + 1 : 0;
+      channel += tap == 0;
     }
+  }
+  if (weights->scheme) {
+    weights->driver->seal(weights->scheme, panel, depth);
   }
 }
 
-static void pack_panels(const tn_weights *weights, tn_dtype dtype, const char *data, float *packed,
+static void pack_panels(const tn_weights *weights, tn_dtype dtype, const char *data, char *packed,
                         size_t begin, size_t end) {
   const tn_panels *p = &weights->panels;
   size_t size = tn_dtype_size(dtype);
@@ -66,7 +103,7 @@ static void pack_panels(const tn_weights *weights, tn_dtype dtype, const char *d
     tn_matrix matrix = {data + offset * size, p->row_stride, p->column_stride};
     panel_source source = {weights, dtype, tn_matrix_from(matrix, 0, panel * p->width, size),
                            tn_panel_columns(p, panel)};
-    pack_panel(&source, packed + item * p->depth * p->width);
+    pack_panel(&source, packed + item * weights->panel_size);
   }
 }
 
@@ -85,40 +122,84 @@ tn_packing tn_weights_packing(const tn_weights *weights, tn_dtype dtype) {
   packing.function = dtype == TN_FLOAT32   ? pack_float32
                      : dtype == TN_FLOAT16 ? pack_float16
                                            : pack_bfloat16;
+  packing.size = tn_size_multiply(packing.items, weights->panel_size);
   packing.parameters = weights;
   packing.parameters_size = sizeof *weights;
   return packing;
 }
 
-size_t tn_weights_scratch(const tn_weights *weights, size_t rows) { return 0; }
+size_t tn_weights_scratch(const tn_weights *weights, size_t rows) {
+  return weights->scheme ? tn_encoded_rows_size(weights->scheme, rows, weights->panels.depth) : 0;
+}
+
+tn_row_blocks tn_weights_blocks(const tn_weights *weights, size_t rows, size_t panels,
+                                int threads) {
+  const tn_scheme *scheme = weights->scheme;
+  if (!scheme) {
+    return tn_divide_rows(rows, TN_MOST_BLOCK_ROWS, panels, threads);
+  }
+  size_t cached = (CACHED_ROWS / sizeof(float) << scheme->narrow) / weights->panels.depth;
+  size_t most = TN_MIN(TN_MAX(cached, FEWEST_BLOCK_ROWS), TN_MOST_BLOCK_ROWS);
+  size_t height =
+      tn_round_up(tn_divide_rows(rows, most, panels, threads).height, scheme->tile_rows);
+  return (tn_row_blocks){rows, TN_MIN(height, rows), tn_divide_up(rows, height)};
+}
 
 tn_division tn_divide_product(const tn_weights *weights, size_t products, size_t rows,
                               int threads) {
   const tn_panels *panels = &weights->panels;
-  tn_row_blocks blocks =
-      tn_divide_rows(rows, TN_MOST_BLOCK_ROWS, products * panels->count, threads);
+  size_t parts = panels->count;
+  if (weights->scheme) { /* Each part encodes the rows anew. */
+    size_t blocks = products * tn_weights_blocks(weights, rows, 1, 1).count;
+    size_t wanted = threads > 1 ? tn_divide_up(2 * (size_t)threads, blocks) : 1;
+    parts = TN_MIN(wanted, tn_divide_up(parts, FEWEST_PART_PANELS));
+    while (panels->count % parts != 0 && panels->count < 8 * parts) {
+      parts--;
+    }
+  }
+  tn_row_blocks blocks = tn_weights_blocks(weights, rows, products * parts, threads);
   tn_work work = {
-      .items = products * blocks.count * panels->count,
-      .cost_each = tn_product_cost(blocks.height, panels->depth, panels->width),
+      .items = products * blocks.count * parts,
+      .cost_each =
+          tn_product_cost(blocks.height, panels->depth, panels->count / parts * panels->width),
       .scratch = tn_weights_scratch(weights, blocks.height),
   };
-  return (tn_division){blocks, panels->count, panels->count, work};
+  return (tn_division){blocks, parts, panels->count, work};
 }
 
-void tn_multiply_weights(const tn_weights *weights, const void *packed, size_t matrix,
-                         const tn_product *product, tn_panel_range range, void *scratch) {
+void tn_encode_rows(const tn_weights *weights, const tn_product *product, void *scratch) {
+  if (weights->scheme) {
+    tn_product whole = *product;
+    whole.depth = weights->panels.depth;
+    weights->driver->encode_rows(weights->scheme, &whole, scratch);
+  }
+}
+
+void tn_multiply_encoded(const tn_weights *weights, const void *packed, size_t matrix,
+                         const tn_product *product, tn_panel_range range, const void *scratch) {
   const tn_panels *panels = &weights->panels;
   tn_product part = *product;
   part.depth = panels->depth;
   part.scratch = NULL;
   part.streams = true;
   for (size_t panel = range.begin; panel < range.end; panel++) {
-    size_t column = panel * panels->width;
+    size_t column = panel * panels->width,
+           offset = (matrix * panels->count + panel) * weights->panel_size;
     part.columns = tn_panel_columns(panels, panel);
-    part.b = tn_packed_panel(panels, packed, matrix, panel);
+    part.b = (tn_matrix){(const char *)packed + offset, panels->width, 1};
     part.start = tn_matrix_from(product->start, 0, column, sizeof(float));
     part.c = (float *)product->c + column;
     part.epilogue = tn_epilogue_from(product->epilogue, 0, column);
-    panels->kernels->multiply(&part);
+    if (weights->scheme) {
+      weights->driver->multiply(weights->scheme, &part, scratch);
+    } else {
+      panels->kernels->multiply(&part);
+    }
   }
+}
+
+void tn_multiply_weights(const tn_weights *weights, const void *packed, size_t matrix,
+                         const tn_product *product, tn_panel_range range, void *scratch) {
+  tn_encode_rows(weights, product, scratch);
+  tn_multiply_encoded(weights, packed, matrix, product, range, scratch);
 }

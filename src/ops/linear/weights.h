@@ -10,6 +10,7 @@
 #ifndef TN_OPS_LINEAR_WEIGHTS_H
 #define TN_OPS_LINEAR_WEIGHTS_H
 
+#include "kernels/scheme.h"
 #include "ops/linear/panels.h"
 
 /* Of a stack of matrices, as it lies in the model. */
@@ -25,6 +26,9 @@ typedef struct tn_weights_shape {
 typedef struct tn_weights {
   tn_panels panels;
   size_t taps;
+  size_t panel_size;       /* In bytes. */
+  const tn_scheme *scheme; /* NULL for plain float32. */
+  const tn_scheme_kernels *driver;
 } tn_weights;
 
 /* The same for `pack` and for every `bind`, whatever their numbers of threads. */
@@ -44,7 +48,10 @@ typedef struct tn_division {
   tn_work work;
 } tn_division;
 
-enum { TN_MOST_BLOCK_ROWS = 256 };
+enum { TN_MOST_BLOCK_ROWS = TN_SCHEME_ROWS };
+
+/* Blocks for rows that are each multiplied with `panels` panels like these. */
+tn_row_blocks tn_weights_blocks(const tn_weights *weights, size_t rows, size_t panels, int threads);
 
 /* For `products` independent products of `rows` rows each; neither is 0. */
 tn_division tn_divide_product(const tn_weights *weights, size_t products, size_t rows, int threads);
@@ -57,9 +64,15 @@ static inline tn_panel_range tn_division_part(const tn_division *division, size_
 /* The bytes of scratch for a block of this many rows. A division's work has them. */
 size_t tn_weights_scratch(const tn_weights *weights, size_t rows);
 
-/* Computes the columns of some panels. Of the product it reads `rows`, `a` with its offsets and
- * `depth_run`, and `start`, `c` and `epilogue`, which begin at column 0. */
+/* Computes the columns of some panels. Of the product it reads `rows` (at most TN_MOST_BLOCK_ROWS),
+ * `a` with its offsets and `depth_run`, and `start`, `c` and `epilogue`, which begin at column 0.
+ */
 void tn_multiply_weights(const tn_weights *weights, const void *packed, size_t matrix,
                          const tn_product *product, tn_panel_range range, void *scratch);
+
+/* Its two halves, for a caller that comes back to the same rows. */
+void tn_encode_rows(const tn_weights *weights, const tn_product *product, void *scratch);
+void tn_multiply_encoded(const tn_weights *weights, const void *packed, size_t matrix,
+                         const tn_product *product, tn_panel_range range, const void *scratch);
 
 #endif

@@ -1,4 +1,6 @@
 /* Running the steps of one operation. */
+#include <string.h>
+
 #include "runtime/cpu/program.h"
 
 void tn_frame_fail(const tn_frame *frame, tn_error *error) {
@@ -58,6 +60,9 @@ tn_error *tn_run_operation(const tn_operation *operation, tn_run *run, const tn_
     for (size_t port = 0; port < step->port_count; port++) {
       const tn_place *place = step->ports.places[port];
       addresses[port] = place ? address_of(place->buffer, memory) + place->offset : NULL;
+    }
+    for (size_t i = 0; step->work.remembers && i < (size_t)run->team->size; i++) {
+      memset((char *)memory->scratch + i * memory->scratch_size, 0, sizeof(size_t));
     }
     tn_frame frame = {(const void *const *)addresses, addresses + step->input_count,
                       address_of(operation->workspace, memory), memory->scratch, run};

@@ -17,7 +17,7 @@ static tn_error *fold_constants(tn_rewriter *rewriter) {
 
 /* In order. */
 static tn_lowering *const steps[] = {
-    fold_constants,
+    tn_lower_transposed_products, fold_constants,
 
     /* Convolutional networks. */
     tn_lower_convolutions,
@@ -25,6 +25,7 @@ static tn_lowering *const steps[] = {
     /* Attention. */
 
     /* Matrix products. */
+    tn_lower_products,
 
     /* Elementwise chains. */
 };

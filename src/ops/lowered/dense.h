@@ -1,0 +1,26 @@
+/* Dense: the products of one input with one or more constant matrices, each with its epilogue. */
+#ifndef TN_OPS_LOWERED_DENSE_H
+#define TN_OPS_LOWERED_DENSE_H
+
+#include "graph/op.h"
+#include "kernels/epilogue.h"
+
+enum { TN_MOST_DENSE_PRODUCTS = 4 };
+
+typedef struct tn_dense_product {
+  size_t depth, columns; /* Neither is 0. */
+  bool transposed;
+  tn_epilogue epilogue; /* Without its data. */
+} tn_dense_product;
+
+/* Each product has an output. */
+typedef struct tn_dense_parameters {
+  tn_dense_product products[TN_MOST_DENSE_PRODUCTS];
+} tn_dense_parameters;
+
+/* The first product's ports, after the shared input. A bias is one number for each column. */
+enum { TN_DENSE_WEIGHTS = 1, TN_DENSE_BIAS, TN_DENSE_RESIDUAL, TN_DENSE_PORTS = TN_DENSE_RESIDUAL };
+
+extern const tn_op tn_op_dense;
+
+#endif
