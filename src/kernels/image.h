@@ -5,20 +5,25 @@
 #include "kernels/epilogue.h"
 #include "kernels/window.h"
 
-enum { TN_STRIP_PIXELS = 8 };
-
-/* Up to TN_STRIP_PIXELS neighbours in a row of the output, each channel from its own window. */
+/* Neighbours in a row of the output, each channel from its own window. */
 typedef struct tn_strip {
   const float *image;
   size_t height, width, pitch;
   size_t top, left; /* Of the first window. In the pads before the image, they wrap around. */
   size_t kernel_rows, kernel_columns, row_dilation, column_dilation, stride;
   size_t pixels, channels;
-  const float *weights; /* To convolve: for each tap, the channels up to a whole vector. */
-  const float *bias;    /* To convolve: one for each channel, or NULL. */
-  float divisors[TN_STRIP_PIXELS]; /* To average. */
+  const float *weights;     /* To convolve: for each tap, the channels up to a whole vector. */
+  const float *bias;        /* To convolve: one for each channel, or NULL. */
+  tn_activation activation; /* To convolve; see tn_strip_applies. */
+  const float *divisors;    /* To average: one for each pixel. */
   float *target;
 } tn_strip;
+
+/* The activations that are common enough to be applied in registers. */
+static inline bool tn_strip_applies(tn_activation_kind kind) {
+  return kind == TN_ACTIVATION_CLIP || kind == TN_ACTIVATION_HARD_SWISH ||
+         kind == TN_ACTIVATION_SWISH;
+}
 
 typedef struct tn_image_kernels {
   void (*slide[TN_SLIDE_KINDS])(const tn_strip *strip);

@@ -16,19 +16,31 @@ static TN_ALWAYS_INLINE void finish_vector(tn_activation activation, tn_residual
   tn_vstore_up_to(sums, x, lanes);
 }
 
+static TN_ALWAYS_INLINE void finish_row(tn_activation activation, tn_residual_use use, float *row,
+                                        const float *residual, size_t columns) {
+  size_t j = 0;
+  for (; j + TN_LANES <= columns; j += TN_LANES) {
+    finish_vector(activation, use, row + j, residual + j, TN_LANES);
+  }
+  if (j < columns) {
+    finish_vector(activation, use, row + j, residual + j, (columns - j) % TN_LANES);
+  }
+}
+
 static TN_ALWAYS_INLINE void finish_as(const tn_activation_kind kind, const tn_epilogue *epilogue,
                                        float *sums, size_t stride, size_t rows, size_t columns) {
   tn_activation activation = {kind, epilogue->activation.alpha, epilogue->activation.beta};
   tn_residual_use use = epilogue->use;
+  if (stride == columns && (!use || epilogue->residual_stride == columns)) {
+    columns *= rows;
+    rows = 1;
+  }
   for (size_t i = 0; i < rows; i++) {
     float *row = sums + i * stride;
-    const float *residual = use ? epilogue->residual + i * epilogue->residual_stride : row;
-    size_t j = 0;
-    for (; j + TN_LANES <= columns; j += TN_LANES) {
-      finish_vector(activation, use, row + j, residual + j, TN_LANES);
-    }
-    if (j < columns) {
-      finish_vector(activation, use, row + j, residual + j, (columns - j) % TN_LANES);
+    if (use) {
+      finish_row(activation, use, row, epilogue->residual + i * epilogue->residual_stride, columns);
+    } else {
+      finish_row(activation, TN_RESIDUAL_NONE, row, row, columns);
     }
   }
 }

@@ -10,7 +10,8 @@ enum {
   NARROW_ROWS = 8, /* A narrower tile needs more to keep the multipliers busy. */
   DEPTH_BLOCK = 512,
   CACHE_LINE = 64,
-  DISTANT_ROWS = 2048, /* Bytes. */
+  FINISHED_AT_ONCE = 48, /* Vectors, so that an epilogue has enough to overlap. */
+  DISTANT_ROWS = 2048,   /* Bytes. */
   /* A panel touches more rows than a CPU follows by itself, so they are fetched this far on. */
   NEXT_PANEL = COLUMNS * sizeof(float),
   NEXT_WINDOWS = 2 * CACHE_LINE,
@@ -193,6 +194,24 @@ static TN_ALWAYS_INLINE void fetch_next_panel(const float *c, size_t stride, siz
   }
 }
 
+static TN_ALWAYS_INLINE void fetch_rows(const float *first, size_t stride, size_t rows) {
+  for (size_t r = 0; r < rows; r++) {
+    TN_UNROLL for (size_t line = 0; line < NEXT_PANEL; line += CACHE_LINE) {
+      tn_fetch_ahead(first + r * stride, line);
+    }
+  }
+}
+
+/* A shallow tile would otherwise spend as long waiting for these lines as multiplying. */
+static TN_ALWAYS_INLINE void fetch_results(const tn_product *p, size_t first, size_t rows) {
+  const tn_epilogue *epilogue = &p->epilogue;
+  fetch_rows((const float *)p->c + first * p->c_stride, p->c_stride, rows);
+  if (epilogue->use != TN_RESIDUAL_NONE) {
+    fetch_rows(epilogue->residual + first * epilogue->residual_stride, epilogue->residual_stride,
+               rows);
+  }
+}
+
 /* Carries tiles of nearly equal height down one block of depth, which stays in the cache. Between
  * them they fetch the block that follows. */
 static void multiply_block(const tn_product *p, const float *a, tn_matrix start, bool finishes,
@@ -204,17 +223,23 @@ static void multiply_block(const tn_product *p, const float *a, tn_matrix start,
   size_t row_size = t->b_stride * sizeof(float);
   t->ahead = (uintptr_t)t->b + (p->streams ? t->depth * row_size : 0);
   t->ahead_step = p->streams ? TN_MIN(tn_divide_up(row_size, tiles), CACHE_LINE) : 0;
-  for (size_t i = 0, first = 0; i < tiles; i++) {
+  for (size_t i = 0, first = 0, finished = 0; i < tiles; i++) {
     size_t rows = height + (i < taller);
     for (size_t r = 0; r < rows; r++) {
       t->rows[r] = a + (p->row_offsets ? p->row_offsets[first + r] : (first + r) * p->a.row_stride);
     }
     t->start = tn_matrix_from(start, first, 0, sizeof(float));
     t->c = (float *)p->c + first * p->c_stride;
+    if (vectors == VECTORS) {
+      fetch_results(p, first, rows);
+    }
     tile_functions[vectors - 1][rows - 1](t);
-    if (finishes) {
-      tn_epilogue epilogue = tn_epilogue_from(p->epilogue, first, 0);
-      TN_KERNELS(epilogue).finish(&epilogue, t->c, p->c_stride, rows, p->columns);
+    size_t waiting = first + rows - finished;
+    if (finishes && (waiting * vectors >= FINISHED_AT_ONCE || i + 1 == tiles)) {
+      tn_epilogue epilogue = tn_epilogue_from(p->epilogue, finished, 0);
+      TN_KERNELS(epilogue).finish(&epilogue, (float *)p->c + finished * p->c_stride, p->c_stride,
+                                  waiting, p->columns);
+      finished += waiting;
     }
     if (p->c_stride * sizeof(float) >= DISTANT_ROWS) {
       fetch_next_panel(t->c, p->c_stride, rows);

@@ -2,20 +2,24 @@
 #include "ops/linear/panels.h"
 #include "ops/lowered/image/image.h"
 
+enum { STRIP_PIXELS = 64 };
+
 typedef struct strips_step {
   tn_image image;
   tn_slide_kind kind;
   const tn_image_kernels *kernels;
   const tn_epilogue_kernels *epilogues;
+  tn_activation activation; /* What the kernel applies of the epilogue. */
   bool has_bias;
   size_t row_strips;
 } strips_step;
 
-static void find_divisors(const tn_image *image, size_t row, size_t column, tn_strip *strip) {
+static void find_divisors(const tn_image *image, size_t row, size_t column, size_t pixels,
+                          float *divisors) {
   tn_window down = {1, &image->rows}, across = {1, &image->columns};
   double rows = tn_count_taps(&down, row, image->parameters->counts_pads);
-  for (size_t i = 0; i < strip->pixels; i++) {
-    strip->divisors[i] =
+  for (size_t i = 0; i < pixels; i++) {
+    divisors[i] =
         (float)(rows * tn_count_taps(&across, column + i, image->parameters->counts_pads));
   }
 }
@@ -24,6 +28,7 @@ static void run_strips(const void *parameters, const tn_frame *frame, size_t beg
   const strips_step *step = parameters;
   const tn_image *image = &step->image;
   const tn_window_axis *rows = &image->rows, *columns = &image->columns;
+  float divisors[STRIP_PIXELS];
   tn_strip strip = {
       .height = rows->input,
       .width = columns->input,
@@ -36,21 +41,25 @@ static void run_strips(const void *parameters, const tn_frame *frame, size_t beg
       .channels = image->parameters->channels,
       .weights = step->kind == TN_SLIDE_CONVOLVE ? frame->inputs[TN_IMAGE_WEIGHTS] : NULL,
       .bias = step->has_bias ? frame->inputs[TN_IMAGE_BIAS] : NULL,
+      .activation = step->activation,
+      .divisors = divisors,
   };
   for (size_t item = begin; item < end; item++) {
-    size_t line = item / step->row_strips, column = item % step->row_strips * TN_STRIP_PIXELS;
+    size_t line = item / step->row_strips, column = item % step->row_strips * STRIP_PIXELS;
     size_t row = line % rows->output, pixel = line * columns->output + column;
     strip.image = tn_piece_at(image, frame, 0, line / rows->output * strip.height * strip.width);
     strip.top = row * rows->stride - rows->before;
     strip.left = column * columns->stride - columns->before;
-    strip.pixels = TN_MIN(columns->output - column, TN_STRIP_PIXELS);
+    strip.pixels = TN_MIN(columns->output - column, STRIP_PIXELS);
     strip.target = (float *)frame->outputs[0] + pixel * strip.channels;
     if (step->kind == TN_SLIDE_AVERAGE) {
-      find_divisors(image, row, column, &strip);
+      find_divisors(image, row, column, strip.pixels, divisors);
     }
     step->kernels->slide[step->kind](&strip);
-    if (tn_epilogue_acts(&image->parameters->epilogue)) {
-      tn_epilogue epilogue = tn_image_epilogue(image, frame, pixel);
+    tn_epilogue epilogue = tn_image_epilogue(image, frame, pixel);
+    epilogue.activation.kind =
+        step->activation.kind ? TN_ACTIVATION_NONE : epilogue.activation.kind;
+    if (tn_epilogue_acts(&epilogue)) {
       step->epilogues->finish(&epilogue, strip.target, strip.channels, strip.pixels,
                               strip.channels);
     }
@@ -66,8 +75,13 @@ static tn_error *bind(tn_bind *context) {
       .has_bias = tn_bind_input(context, TN_IMAGE_BIAS) != NULL,
   };
   const tn_image *image = &step.image;
-  step.row_strips = tn_divide_up(image->columns.output, TN_STRIP_PIXELS);
-  size_t elements = TN_STRIP_PIXELS * image->parameters->channels;
+  const tn_epilogue *epilogue = &image->parameters->epilogue;
+  if (step.kind == TN_SLIDE_CONVOLVE && epilogue->use != TN_RESIDUAL_ADD_FIRST &&
+      tn_strip_applies(epilogue->activation.kind)) {
+    step.activation = epilogue->activation;
+  }
+  step.row_strips = tn_divide_up(image->columns.output, STRIP_PIXELS);
+  size_t elements = TN_MIN(image->columns.output, STRIP_PIXELS) * image->parameters->channels;
   tn_work work = {
       .items = image->count * image->rows.output * step.row_strips,
       .cost_each = elements * (1 + image->rows.kernel * image->columns.kernel / 16),
