@@ -56,6 +56,12 @@ def test_a_mask_broadcasts_and_is_added_or_hides(queries, axes):
     check_operator("Attention", [*inputs, mask > 0], expected=[attention(*inputs, hiding(mask > 0))], opset=23)
 
 
+def test_queries_with_equal_masks_may_stand_beside_others():
+    inputs, mask = operands(100, 30), rand(2, 1, 1, 30).repeat(100, 2)
+    mask[1, 0, 77, -1] = 5
+    check_operator("Attention", [*inputs, mask], expected=[attention(*inputs, mask)], opset=23)
+
+
 @pytest.mark.parametrize("queries", [2, 30])
 @pytest.mark.parametrize("penalty", [-np.inf, LOWEST, -1e30, np.inf, np.nan])
 def test_masked_rows_and_blocks_give_what_a_softmax_gives(queries, penalty):

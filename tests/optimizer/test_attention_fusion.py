@@ -101,6 +101,23 @@ def test_splitting_and_joining_heads_is_absorbed():
     assert fused(ENCODER, ROWS, feeds=tokens(ROWS), **SHAPES) == ["Attention"]
 
 
+def test_a_scale_that_is_computed_from_the_head_size_is_absorbed():
+    source = ENCODER.replace(
+        "r = MatMul(qh, kt)",
+        """size = Shape(qh, start=3); real = Cast(size, to=1); root = Sqrt(real)
+        a = Div(qh, root); b = Div(kt, root); r = MatMul(a, b)""",
+    )
+    assert fused(source, ROWS, feeds=tokens(ROWS), **SHAPES) == ["Attention"]
+
+
+def test_keys_may_be_transposed_as_one_batch_of_matrices():
+    turn = """; outer = Shape(kh, end=2); length = Shape(kh, start=2, end=3); flat = Concat(rest, length, six, axis=0)
+        stack = Reshape(kh, flat); turned = Transpose(stack, perm=[0, 2, 1]); whole = Concat(outer, six, length, axis=0)
+        kt = Reshape(turned, whole); s = MatMul(qh, kt)"""
+    source = "; ".join(split(name) for name in "qkv") + turn + JOIN
+    assert fused(source, ROWS, feeds=tokens(ROWS), rest=[-1], six=[6], **SHAPES) == ["Attention"]
+
+
 def test_heads_that_are_split_in_another_order_keep_it():
     source = "; ".join(f"{n}s = Reshape({n}, odd); {n}h = Transpose({n}s, perm=[0, 3, 1, 2])" for n in "qkv") + ATTEND
     left = fused(source, ROWS, feeds=tokens(ROWS), odd=[0, 0, 6, 4], **SHAPES)

@@ -1,6 +1,7 @@
 #include "ops/attention/attend.h"
 
 #include <math.h>
+#include <string.h>
 
 typedef struct attend_step {
   tn_attention call;
@@ -11,8 +12,10 @@ typedef struct attend_step {
   /* A group's queries, by position and then by head, are dealt to tiles in whole vectors. */
   size_t tiles, vectors, lanes;
 
-  size_t mask_strides[3]; /* By batch, head and position. */
+  size_t mask_strides[3]; /* In rows, by batch, head and position. */
   size_t mask_length;
+  tn_slot
+      repeats; /* If it exists: for each row of the mask, whether it equals the first query's. */
 } attend_step;
 
 static size_t visible_keys(const attend_step *step, const tn_frame *frame, size_t batch) {
@@ -41,8 +44,12 @@ static tn_query locate_query(const attend_step *step, const tn_frame *frame, siz
   };
   if (tn_slot_exists(call->mask)) {
     const size_t *strides = step->mask_strides;
-    size_t offset = batch * strides[0] + head * strides[1] + position * strides[2];
-    query.mask = tn_frame_source(frame, call->mask.address) + offset * step->element_size;
+    size_t first = batch * strides[0] + head * strides[1], row = first + position * strides[2];
+    if (tn_slot_exists(step->repeats) && tn_frame_source(frame, step->repeats.address)[row]) {
+      row = first;
+    }
+    query.mask =
+        tn_frame_source(frame, call->mask.address) + row * step->mask_length * step->element_size;
   }
   return query;
 }
@@ -111,10 +118,21 @@ static void penalize(const void *parameters, const tn_frame *frame, size_t begin
   TN_INDEPENDENT for (size_t i = begin; i < end; i++) { penalties[i] = allowed[i] ? 0 : -INFINITY; }
 }
 
+/* Exporters spell a mask of padding out for each query. The kernel is faster if they share one. */
+static void find_repeats(const void *parameters, const tn_frame *frame, size_t begin, size_t end) {
+  const attend_step *step = parameters;
+  const char *mask = tn_frame_source(frame, step->call.mask.address);
+  size_t size = step->mask_length * step->element_size, queries = step->call.queries.length;
+  for (size_t row = begin; row < end; row++) {
+    tn_frame_target(frame, step->repeats.address)[row] =
+        (char)(memcmp(mask + row * size, mask + (row - row % queries) * size, size) == 0);
+  }
+}
+
 static tn_error *bind_mask(tn_bind *context, attend_step *step, tn_dtype dtype) {
   tn_slot *mask = &step->call.mask;
   step->mask_length = (size_t)mask->dims[mask->rank - 1];
-  size_t stride = step->mask_length;
+  size_t stride = 1;
   for (int axis = mask->rank - 2; axis >= 0; axis--) {
     step->mask_strides[4 - mask->rank + axis] = mask->dims[axis] == 1 ? 0 : stride;
     stride *= (size_t)mask->dims[axis];
@@ -126,7 +144,13 @@ static tn_error *bind_mask(tn_bind *context, attend_step *step, tn_dtype dtype) 
         tn_bind_step(context, penalize, &converting, sizeof converting, (tn_work){mask->count, 1}));
     *mask = penalties;
   }
-  return tn_slot_convert(context, mask, dtype);
+  TN_TRY(tn_slot_convert(context, mask, dtype));
+  if (!step->mask_strides[2] || mask->count == 0) {
+    return NULL;
+  }
+  step->repeats = tn_temporary_slot(context, (tn_slot){.count = stride}, TN_BOOL);
+  return tn_bind_step(context, find_repeats, step, sizeof *step,
+                      (tn_work){stride, step->mask_length / 4});
 }
 
 static tn_work plan_tiles(attend_step *step) {

@@ -25,6 +25,12 @@ typedef struct scoring {
   int mask_count;
 } scoring;
 
+tn_error *tn_check_scale(double scale, tn_dtype dtype) {
+  TN_REQUIRE(scale > 0 && tn_fits_attribute(scale, dtype),
+             "Attention cannot hold the factor %.17g, which is not a positive float32", scale);
+  return NULL;
+}
+
 tn_value *tn_find_nan_guard(const tn_value *value) {
   const tn_use *first = value->uses, *second = first ? first->next : NULL;
   if (!second || second->next || value->returned) {
@@ -141,6 +147,41 @@ static tn_error *find_weighing(const tn_node *softmax, tn_dtype dtype, bool *is_
   return NULL;
 }
 
+static bool asks_for(const tn_node *reshape, const tn_dim *dims, int rank) {
+  const tn_type *target = tn_node_read(reshape, 1)->type;
+  bool same = target->contents && tn_dim_is(tn_type_count(target), rank);
+  for (int axis = 0; same && axis < rank; axis++) {
+    same = tn_dim_equal(target->contents[axis], dims[axis]);
+  }
+  return same;
+}
+
+/* PyTorch's dynamo exporter transposes keys as one batch of matrices. Inference loses their dims on
+ * that way, since it would go otherwise if there were no keys. NULL for any other way. */
+static tn_value *before_batched_transpose(const tn_value *turned) {
+  const tn_node *back = tn_made_by(turned, TN_OP_RESHAPE);
+  const tn_node *swap = back ? tn_made_by(tn_node_read(back, 0), TN_OP_TRANSPOSE) : NULL;
+  const tn_node *merge = swap ? tn_made_by(tn_node_read(swap, 0), TN_OP_RESHAPE) : NULL;
+  tn_value *keys = merge ? tn_node_read(merge, 0) : NULL;
+  if (!keys || keys->type->rank != 4) {
+    return NULL;
+  }
+  const tn_dim *dims = keys->type->dims;
+  tn_ints order = tn_ints_setting(swap, "perm");
+  return order.count == 3 && order.items[0] == 0 && order.items[1] == 2 &&
+                 asks_for(merge, TN_LIST(tn_dim, tn_dim_of(-1), dims[2], dims[3])) &&
+                 asks_for(back, TN_LIST(tn_dim, dims[0], dims[1], dims[3], dims[2]))
+             ? keys
+             : NULL;
+}
+
+static tn_error *build_keys(tn_rewrite *rewrite, tn_value *turned, tn_value **out) {
+  int rank = turned->type->rank;
+  TN_REQUIRE(rank >= 2, "the keys are not known to be matrices");
+  *out = before_batched_transpose(turned);
+  return *out ? NULL : tn_build_swap(rewrite, turned, rank - 2, rank - 1, out);
+}
+
 /* MatMul broadcasts batches and heads; Attention only shares heads among several queries'. */
 static tn_error *check_operands(const tn_type *q, const tn_type *k, const tn_type *v) {
   int rank = q->rank;
@@ -181,12 +222,11 @@ static tn_error *fuse(tn_rewrite *rewrite) {
   tn_value *k = tn_before_scaling(tn_node_read(found.product, 1), &found.scale);
   tn_value *v = tn_node_read(weighing, 1), *mask = NULL, *fused;
   int rank = q->type->rank;
+  TN_TRY(build_keys(rewrite, k, &k));
   TN_TRY(check_operands(q->type, k->type, v->type));
-  TN_TRY(tn_build_swap(rewrite, k, rank - 2, rank - 1, &k));
   TN_TRY(found.mask_count ? build_mask(rewrite, &found, v, &mask) : NULL);
-  TN_REQUIRE(found.scale > 0 && tn_fits_attribute(found.scale, dtype) &&
-                 tn_fits_attribute(found.softcap, dtype),
-             "%.17g cannot be the scale of an Attention", found.scale);
+  TN_TRY(tn_check_scale(found.scale, dtype));
+  TN_TRY(found.softcap > 0 ? tn_check_scale(found.softcap, dtype) : NULL);
   tn_attribute attributes[4] = {{"scale", TN_ATTRIBUTE_FLOAT, .real = (float)found.scale}};
   size_t count = 1;
   if (found.softcap > 0) {

@@ -1,5 +1,6 @@
-/* What an Attention can do of the work around it: repeating grouped heads, appending to the past,
- * and splitting and joining heads. */
+/* What an Attention can do of the work around it: scaling, repeating grouped heads, appending to
+ * the past, and splitting and joining heads. */
+#include "passes/fusion/algebra.h"
 #include "passes/fusion/attention.h"
 #include "passes/fusion/fusion.h"
 #include "passes/fusion/view.h"
@@ -13,7 +14,23 @@ typedef struct draft {
   tn_value *replaced[OUTPUTS]; /* By its outputs. */
   size_t output_count;
   int64_t query_heads, key_heads; /* 0 while the operands have rank 4. */
+  double scale;                   /* 0 while it is the root's. */
 } draft;
+
+static draft draft_of(tn_node *root) {
+  draft same = {.output_count = root->output_count};
+  for (size_t port = 0; port < root->input_count; port++) {
+    same.inputs[port] = tn_node_read(root, port);
+  }
+  for (size_t port = 0; port < root->output_count; port++) {
+    same.replaced[port] = &root->outputs[port];
+  }
+  return same;
+}
+
+static bool has_cache(const draft *next) {
+  return next->output_count > 1 || next->inputs[PAST_KEY];
+}
 
 /* The farthest value upstream whose heads the value repeats, each several times in a row or once.
  */
@@ -46,9 +63,9 @@ static void share_heads(draft *next) {
 }
 
 static tn_error *take_past(tn_rewrite *rewrite, draft *next) {
-  TN_REQUIRE(next->output_count == 1 && !next->inputs[PAST_KEY] && !next->inputs[LENGTHS] &&
-                 !tn_int_setting(rewrite->root, "is_causal"),
-             "a past would change what its other inputs, outputs or attributes mean");
+  TN_REQUIRE(
+      !has_cache(next) && !next->inputs[LENGTHS] && !tn_int_setting(rewrite->root, "is_causal"),
+      "a past would change what its other inputs, outputs or attributes mean");
   TN_REQUIRE(next->inputs[K] != next->inputs[V], "its keys are its values");
   for (int i = 0; i < 2; i++) {
     tn_node *concat = tn_made_by(next->inputs[K + i], TN_OP_CONCAT);
@@ -134,15 +151,19 @@ static tn_error *replace_result(tn_rewrite *rewrite, const draft *next, tn_value
 }
 
 static tn_error *build(tn_rewrite *rewrite, const draft *next) {
-  tn_attribute heads[] = {{"q_num_heads", TN_ATTRIBUTE_INT, .integer = next->query_heads},
-                          {"kv_num_heads", TN_ATTRIBUTE_INT, .integer = next->key_heads}};
+  tn_attribute changes[3] = {{"q_num_heads", TN_ATTRIBUTE_INT, .integer = next->query_heads},
+                             {"kv_num_heads", TN_ATTRIBUTE_INT, .integer = next->key_heads}};
+  size_t count = next->query_heads ? 2 : 0;
+  if (next->scale > 0) {
+    changes[count++] = (tn_attribute){"scale", TN_ATTRIBUTE_FLOAT, .real = (float)next->scale};
+  }
   tn_node_draft attention = {TN_OP_ATTENTION, .inputs = next->inputs, .input_count = PORTS,
                              .output_count = next->output_count};
   while (!next->inputs[attention.input_count - 1]) {
     attention.input_count--;
   }
-  TN_TRY(tn_change_attributes(rewrite, rewrite->root, heads, next->query_heads ? 2 : 0,
-                              &attention.attributes, &attention.attribute_count));
+  TN_TRY(tn_change_attributes(rewrite, rewrite->root, changes, count, &attention.attributes,
+                              &attention.attribute_count));
   tn_node *node;
   TN_TRY(tn_build_node(rewrite, &attention, &node));
   TN_TRY(replace_result(rewrite, next, node->outputs));
@@ -154,15 +175,11 @@ static tn_error *build(tn_rewrite *rewrite, const draft *next) {
 
 static tn_error *absorb(tn_rewrite *rewrite, bool with_past) {
   tn_node *root = rewrite->root;
-  draft next = {.output_count = root->output_count};
-  for (size_t port = 0; port < root->input_count; port++) {
-    next.inputs[port] = tn_node_read(root, port);
-    TN_REQUIRE(port > V || next.inputs[port]->type->rank == 4, "its operands do not have rank 4");
+  draft next = draft_of(root);
+  for (size_t port = Q; port <= V; port++) {
+    TN_REQUIRE(next.inputs[port]->type->rank == 4, "its operands do not have rank 4");
   }
-  for (size_t port = 0; port < root->output_count; port++) {
-    next.replaced[port] = &root->outputs[port];
-  }
-  if (root->output_count == 1 && !next.inputs[PAST_KEY]) {
+  if (!has_cache(&next)) {
     share_heads(&next);
   }
   TN_TRY(with_past ? take_past(rewrite, &next) : NULL);
@@ -172,10 +189,39 @@ static tn_error *absorb(tn_rewrite *rewrite, bool with_past) {
   return build(rewrite, &next);
 }
 
+/* Looks through one Transpose too, which the first fusion leaves on the keys. */
+static tn_error *take_scale(tn_rewrite *rewrite, tn_value **operand, double *scale) {
+  tn_node *transpose = tn_made_by(*operand, TN_OP_TRANSPOSE);
+  tn_value *scaled = transpose ? tn_node_read(transpose, 0) : *operand;
+  tn_value *plain = tn_sole_reader(scaled) ? tn_before_scaling(scaled, scale) : scaled;
+  if (plain == scaled) {
+    return NULL;
+  }
+  *operand = plain;
+  return transpose ? tn_build_variant(rewrite, transpose, TN_VALUES(plain), NULL, 0, operand)
+                   : NULL;
+}
+
+static tn_error *absorb_scale(tn_rewrite *rewrite) {
+  tn_node *root = rewrite->root;
+  const tn_attribute *given = tn_find_attribute(root->attributes, root->attribute_count, "scale");
+  TN_REQUIRE(given && given->type == TN_ATTRIBUTE_FLOAT, "it has no scale of its own");
+  draft next = draft_of(root);
+  next.scale = given->real;
+  TN_TRY(take_scale(rewrite, &next.inputs[Q], &next.scale));
+  TN_TRY(has_cache(&next) ? NULL : take_scale(rewrite, &next.inputs[K], &next.scale));
+  TN_REQUIRE(next.inputs[Q] != tn_node_read(root, Q) || next.inputs[K] != tn_node_read(root, K),
+             "nothing scales its queries or keys for it alone");
+  TN_TRY(tn_check_scale(next.scale, root->outputs->type->dtype));
+  return build(rewrite, &next);
+}
+
 static tn_error *absorb_past(tn_rewrite *rewrite) { return absorb(rewrite, true); }
 
 static tn_error *absorb_heads(tn_rewrite *rewrite) { return absorb(rewrite, false); }
 
+const tn_rule tn_attention_scale_fusion = {"attention_scale", TN_ROOTS(TN_OP_ATTENTION),
+                                           absorb_scale};
 const tn_rule tn_attention_past_fusion = {"attention_past", TN_ROOTS(TN_OP_ATTENTION), absorb_past};
 const tn_rule tn_attention_heads_fusion = {"attention_heads", TN_ROOTS(TN_OP_ATTENTION),
                                            absorb_heads};
