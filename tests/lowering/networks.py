@@ -53,7 +53,7 @@ class Network:
             [helper.make_empty_tensor_value_info(name) for name in outputs],
             self.constants,
         )
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 22)], ir_version=10)
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 23)], ir_version=11)
         return crt.io.OnnxModel.open(model).compile()
 
     def run(self, graph):

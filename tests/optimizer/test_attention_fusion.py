@@ -198,3 +198,34 @@ def test_fused_models_give_their_answers_in_onnx_runtime(source, inputs, outputs
     for feeds in tokens(inputs, past=4):
         for result, expected in zip(session.run(None, feeds), original.run(feeds), strict=True):
             assert_same(result, expected)
+
+
+def wander(random, name, result):
+    """Random moves that end with four axes of 2, all of which look alike to a rule that reads only shapes."""
+    steps, rank = [], 3
+    while len(steps) < 2 or rank != 4:
+        source, move = f"{name}{len(steps)}" if steps else name, random.integers(8)
+        if move < 4 and rank == 4:
+            order = [[0, 2, 1, 3], [0, 2, 1, 3], [0, 1, 3, 2], random.permutation(4).tolist()][move]
+            call = f"Transpose({source}, perm={order})"
+        elif move == 4 and rank == 4:
+            axis = random.integers(4)
+            steps.append(f"{name}{len(steps) + 1} = Slice({source}, at{axis % 2}, at{axis % 2 + 1}, at{axis})")
+            call = f"Expand({name}{len(steps)}, rank4)"
+        else:
+            rank = 3 if move == 5 else 4
+            call = f"Reshape({source}, rank{rank})"
+        steps.append(f"{name}{len(steps) + 1} = {call}")
+    return "; ".join([*steps, f"{result} = Identity({name}{len(steps)})"])
+
+
+def test_random_moves_around_an_attention_keep_their_answers():
+    lists = {f"at{i}": [i] for i in range(4)} | {"rank3": [2, 2, 4], "rank4": [2, 2, 2, 2], "rows": [2, 2, 4]}
+    transposes = set()
+    for seed in range(300):
+        random = np.random.default_rng(seed)
+        source = "; ".join(wander(random, name, f"{name}h") for name in "qkv") + ATTEND
+        left = fused(source, {name: [2, 2, 4] for name in "qkv"}, tolerance=1e-4, **lists)
+        assert "Attention" in left
+        transposes.add(left.count("Transpose"))
+    assert {0, 4} <= transposes

@@ -1,6 +1,8 @@
 /* Attention. It computes in float32 or float64, so `softmax_precision` can only raise the
  * precision.
  */
+#include "ops/attention/attention.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -9,26 +11,19 @@
 enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, LENGTHS };
 enum { Y, PRESENT_KEY, PRESENT_VALUE, SCORES };
 
-typedef struct attention_attributes {
-  int64_t is_causal, qk_matmul_output_mode;
-  tn_maybe_int q_num_heads, kv_num_heads, softmax_precision;
-  tn_maybe_float scale;
-  float softcap;
-} attention_attributes;
-
 static const tn_field fields[] = {
-    {TN_FIELD(attention_attributes, is_causal)},
-    {TN_FIELD(attention_attributes, kv_num_heads)},
-    {TN_FIELD(attention_attributes, q_num_heads)},
-    {TN_FIELD(attention_attributes, qk_matmul_output_mode)},
-    {TN_FIELD(attention_attributes, scale)},
-    {TN_FIELD(attention_attributes, softcap)},
-    {TN_FIELD(attention_attributes, softmax_precision)},
+    {TN_FIELD(tn_attention_attributes, is_causal)},
+    {TN_FIELD(tn_attention_attributes, kv_num_heads)},
+    {TN_FIELD(tn_attention_attributes, q_num_heads)},
+    {TN_FIELD(tn_attention_attributes, qk_matmul_output_mode)},
+    {TN_FIELD(tn_attention_attributes, scale)},
+    {TN_FIELD(tn_attention_attributes, softcap)},
+    {TN_FIELD(tn_attention_attributes, softmax_precision)},
     {0},
 };
 
 static tn_error *check_settings(const tn_infer *context) {
-  const attention_attributes *attributes = context->attributes;
+  const tn_attention_attributes *attributes = context->attributes;
   int64_t mode = attributes->qk_matmul_output_mode, precision = attributes->softmax_precision.value;
   TN_REQUIRE(mode >= 0 && mode <= TN_SCORES_NORMALIZED,
              "qk_matmul_output_mode is %lld, but must be from 0 to 3", (long long)mode);
@@ -48,7 +43,7 @@ static tn_error *check_settings(const tn_infer *context) {
 /* The keys or the values, after their past. */
 static tn_error *infer_present(const tn_infer *context, size_t port, size_t past_port,
                                tn_head_dims *out) {
-  const attention_attributes *attributes = context->attributes;
+  const tn_attention_attributes *attributes = context->attributes;
   const tn_type *fresh = context->inputs[port], *past = tn_infer_input(context, past_port);
   int rank = context->inputs[Q]->rank;
   TN_REQUIRE(rank == TN_UNKNOWN_RANK || !tn_has_rank(fresh) || fresh->rank == rank,
@@ -82,7 +77,7 @@ static tn_error *check_mask(const tn_type *mask, const tn_shape *scores) {
 
 static tn_error *infer_operands(const tn_infer *context, tn_head_dims *q, tn_head_dims *k,
                                 tn_head_dims *v) {
-  const attention_attributes *attributes = context->attributes;
+  const tn_attention_attributes *attributes = context->attributes;
   const tn_type *lengths = tn_infer_input(context, LENGTHS);
   TN_TRY(tn_infer_heads(context->inputs[Q], attributes->q_num_heads, "q_num_heads", q));
   TN_TRY(infer_present(context, K, PAST_KEY, k));
@@ -158,12 +153,9 @@ static void append_heads(const void *parameters, const tn_frame *frame, size_t b
 }
 
 /* Gives the keys or the values after their past: in place, unless there is a past or an output. */
-static tn_error *bind_present(tn_bind *context, size_t port, size_t past_port, size_t output,
+static tn_error *bind_present(tn_bind *context, tn_heads fresh, size_t past_port, size_t output,
                               tn_heads *out) {
-  const attention_attributes *attributes = context->attributes;
-  append_step step = {
-      tn_heads_of(tn_input_slot(context, past_port), 0),
-      tn_heads_of(tn_input_slot(context, port), (size_t)attributes->kv_num_heads.value)};
+  append_step step = {tn_heads_of(tn_input_slot(context, past_port), 0), fresh};
   tn_slot present = tn_output_slot(context, output);
   *out = step.fresh;
   if (step.past.length == 0 && !tn_slot_exists(present)) {
@@ -173,7 +165,8 @@ static tn_error *bind_present(tn_bind *context, size_t port, size_t past_port, s
     int64_t *dims = tn_arena_copy(context->arena, step.past.slot.dims, 4 * sizeof(int64_t));
     TN_NEED(dims);
     dims[2] += (int64_t)step.fresh.length;
-    tn_slot shaped = {.rank = 4, .dims = dims, step.past.slot.count + step.fresh.slot.count};
+    tn_slot shaped = {
+        .rank = 4, .dims = dims, fresh.batch * fresh.heads * (size_t)dims[2] * fresh.size};
     present = tn_temporary_slot(context, shaped, step.fresh.slot.dtype);
   }
   *out = step.present = tn_heads_of(present, 0);
@@ -181,12 +174,17 @@ static tn_error *bind_present(tn_bind *context, size_t port, size_t past_port, s
   return tn_bind_step(context, append_heads, &step, sizeof step, work);
 }
 
-static tn_error *bind(tn_bind *context) {
-  const attention_attributes *attributes = context->attributes;
-  size_t heads = (size_t)attributes->q_num_heads.value;
+tn_heads tn_attention_operand(const tn_bind *context, size_t port) {
+  const tn_attention_attributes *attributes = context->attributes;
+  tn_maybe_int heads = port == Q ? attributes->q_num_heads : attributes->kv_num_heads;
+  return tn_heads_of(tn_input_slot(context, port), (size_t)heads.value);
+}
+
+tn_error *tn_bind_attention_to(tn_bind *context, const tn_heads *operands) {
+  const tn_attention_attributes *attributes = context->attributes;
   tn_attention call = {
-      .queries = tn_heads_of(tn_input_slot(context, Q), heads),
-      .result = tn_heads_of(tn_output_slot(context, Y), heads),
+      .queries = operands[Q],
+      .result = tn_heads_of(tn_output_slot(context, Y), operands[Q].heads),
       .mask = tn_input_slot(context, MASK),
       .lengths = tn_input_slot(context, LENGTHS),
       .scores = tn_output_slot(context, SCORES),
@@ -198,14 +196,20 @@ static tn_error *bind(tn_bind *context) {
   };
   call.scale = attributes->scale.given ? attributes->scale.value
                                        : 1 / sqrt((double)TN_MAX(call.queries.size, 1));
-  TN_TRY(bind_present(context, K, PAST_KEY, PRESENT_KEY, &call.keys));
-  TN_TRY(bind_present(context, V, PAST_VALUE, PRESENT_VALUE, &call.values));
+  TN_TRY(bind_present(context, operands[K], PAST_KEY, PRESENT_KEY, &call.keys));
+  TN_TRY(bind_present(context, operands[V], PAST_VALUE, PRESENT_VALUE, &call.values));
   return tn_bind_attention(context, &call);
+}
+
+static tn_error *bind(tn_bind *context) {
+  tn_heads operands[] = {tn_attention_operand(context, Q), tn_attention_operand(context, K),
+                         tn_attention_operand(context, V)};
+  return tn_bind_attention_to(context, operands);
 }
 
 const tn_op tn_op_attention = {
     .name = "Attention",
-    .inputs = {3, 7},
+    .inputs = {3, TN_ATTENTION_PORTS},
     .outputs = {1, 4},
     .fields = fields,
     .infer = infer,

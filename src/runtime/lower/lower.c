@@ -23,6 +23,7 @@ static tn_lowering *const steps[] = {
     tn_lower_convolutions,
 
     /* Attention. */
+    tn_lower_attention,
 
     /* Matrix products. */
     tn_lower_products,

@@ -17,6 +17,9 @@ typedef tn_error *tn_lowering(tn_rewriter *rewriter);
 /* The first comes before folding, which would copy the weights only to transpose them. */
 tn_lowering tn_lower_transposed_products, tn_lower_products;
 
+/* Attention reads its operands where they lie before a Split. */
+tn_lowering tn_lower_attention;
+
 /* A lowered copy of what the outputs need. `known` is NULL, or by input: a constant that it always
  * is. */
 tn_error *tn_lower(const tn_graph *source, tn_tensor *const *known, tn_target target,
