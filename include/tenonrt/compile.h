@@ -5,7 +5,8 @@
  * function reads stays as it was captured until tn_compiled_reset.
  *
  * One call runs at a time, and other threads wait. A call from within the function itself, or from
- * within a trace, just calls the function. */
+ * within a trace, just calls the function. An error of the code TN_INTERRUPTED ends a call at any
+ * stage, and changes no state. */
 #ifndef TENONRT_COMPILE_H
 #define TENONRT_COMPILE_H
 

@@ -28,6 +28,7 @@ from tenonrt.errors import ResourceExhaustedError as ResourceExhaustedError
 from tenonrt.errors import UnavailableError as UnavailableError
 from tenonrt.errors import UnsupportedError as UnsupportedError
 from tenonrt.graph import ModelGraph as ModelGraph
+from tenonrt.graph import compile as compile
 from tenonrt.graph import trace as trace
 
 __version__ = version()

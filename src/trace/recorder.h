@@ -31,6 +31,9 @@ typedef struct tn_recording {
 tn_error *tn_record_function(tn_graph *graph, tn_function *function, void *user,
                              tn_value_list inputs, tn_arena *arena, tn_recording *out);
 
+/* Whether two tensors on the CPU share bytes. */
+bool tn_tensors_overlap(const tn_tensor *a, const tn_tensor *b);
+
 /* The rest is for eager operators. */
 
 /* A live tensor that the function has met. Handles on the same elements are one capture. */

@@ -5,6 +5,12 @@ from tenonrt.graph._bench import BenchOptions as BenchOptions
 from tenonrt.graph._bench import BenchReport as BenchReport
 from tenonrt.graph._bench import FeedFill as FeedFill
 from tenonrt.graph._bench import StepTime as StepTime
+from tenonrt.graph._capture import MAX_RECAPTURES as MAX_RECAPTURES
+from tenonrt.graph._capture import CaptureOptions as CaptureOptions
+from tenonrt.graph._capture import CaptureState as CaptureState
+from tenonrt.graph._capture import CompiledFunction as CompiledFunction
+from tenonrt.graph._capture import DynamicAxis as DynamicAxis
+from tenonrt.graph._capture import compile as compile
 from tenonrt.graph._compile import CompileOptions as CompileOptions
 from tenonrt.graph._compose import CrossDevice as CrossDevice
 from tenonrt.graph._compose import IoNames as IoNames
