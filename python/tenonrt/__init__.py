@@ -7,6 +7,7 @@
 
 from tenonrt import graph as graph
 from tenonrt import io as io
+from tenonrt import nn as nn
 from tenonrt import onnx as onnx
 from tenonrt import ops as ops
 from tenonrt._device import Device as Device
