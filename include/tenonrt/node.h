@@ -105,7 +105,8 @@ TN_API tn_error *tn_value_uses(const tn_value *value, tn_edge_list *out);
 TN_API tn_error *tn_value_consumers(const tn_value *value, tn_node_list *out);
 
 /* A copy of the data of a constant, a weight or a state buffer. A finalized graph has given up
- * those of more than 8 elements, and refuses with TN_FAILED_PRECONDITION. */
+ * its weights and its constants of more than 8 elements, and refuses with TN_FAILED_PRECONDITION.
+ */
 TN_API tn_error *tn_value_tensor(const tn_value *value, tn_tensor **out);
 
 /* The model's properties. An index out of range gives an empty text. */

@@ -53,7 +53,8 @@ TN_API tn_error *tn_trace_examples(tn_function *function, void *user, tn_tensor 
                                    size_t input_count, const tn_trace_options *options,
                                    tn_graph **out);
 
-/* The State value or the input whose next contents an output holds; else NULL. */
+/* The State value or the input whose next contents an output holds. NULL if there is none, as for
+ * a buffer that the function overwrote without reading it. */
 TN_API tn_value *tn_graph_output_state(tn_graph *graph, size_t index);
 
 /* Adds the operators by which the function computes its results from these values, as one edit, and

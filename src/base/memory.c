@@ -39,4 +39,16 @@ void *tn_allocate_buffer(size_t size) {
   return memory;
 }
 
+void *tn_allocate_headed_buffer(size_t head, size_t size, void **buffer) {
+#ifdef __SANITIZE_ADDRESS__
+  /* The buffer ends where the block does, so that an overrun shows. */
+  char *block =
+      tn_allocate_buffer(tn_size_add(tn_divide_up(head, TN_ALIGNMENT) * TN_ALIGNMENT, size));
+#else
+  char *block = tn_reallocate(NULL, tn_size_add(head + TN_ALIGNMENT - 1, size));
+#endif
+  *buffer = block ? block + head + -(uintptr_t)(block + head) % TN_ALIGNMENT : NULL;
+  return block;
+}
+
 void tn_free(void *memory) { free(memory); }

@@ -11,6 +11,9 @@ enum { TN_ALIGNMENT = 64 };
 void *tn_allocate(size_t size); /* Zeroed. */
 void *tn_allocate_buffer(
     size_t size); /* Not zeroed; aligned to TN_ALIGNMENT; huge pages if large. */
+/* A block that begins with `head` bytes, and holds a buffer of `size` behind them. Not zeroed. For
+ * small sizes, it is much faster than tn_allocate_buffer. */
+void *tn_allocate_headed_buffer(size_t head, size_t size, void **buffer);
 void *tn_reallocate(void *memory, size_t size); /* Not for buffers. A failure keeps `memory`. */
 void tn_free(void *memory);
 

@@ -41,6 +41,18 @@ static tn_error *check_sharing(const tn_division *self, const tn_value *value) {
   return NULL;
 }
 
+static tn_error *check_state_output(const tn_division *self, const tn_output *output) {
+  const tn_use *read = tn_state_read_of(output);
+  size_t reader = read ? self->part_of[read->node->index] : 0;
+  TN_REQUIRE(
+      !read || reader == part_making(self, output->value),
+      "the part '%s' reads the state buffer '%s', but '%s' computes its next contents, '%s'; "
+      "keep both in one part",
+      self->parts.items[reader].name, output->state->name,
+      self->parts.items[part_making(self, output->value)].name, output->name);
+  return NULL;
+}
+
 static tn_error *find_flows(const tn_division *self, tn_flows *flows) {
   for (size_t i = 0; i < self->nodes.count; i++) {
     const tn_node *node = self->nodes.items[i];
@@ -167,7 +179,9 @@ static tn_error *add_outputs(builder *self) {
   const tn_graph *source = self->division->source;
   for (size_t i = 0; i < source->outputs.count; i++) {
     tn_output output = source->outputs.items[i];
-    TN_TRY(tn_copy_as_output(output.value, self->homes[output.value->index], output.name));
+    tn_value *home = self->homes[output.value->index];
+    TN_TRY(tn_copy_as_output(output.value, home, output.name));
+    tn_copy_state_link(&self->copy, home->graph, output.state);
   }
   for (size_t i = 0; i < self->connections.count; i++) {
     const tn_value *value = self->crossing.items[i];
@@ -247,6 +261,9 @@ tn_error *tn_divide(tn_division *self) {
   for (size_t i = 0; i < source->constants.count; i++) {
     const tn_value *value = source->constants.items[i];
     TN_TRY(value->uses ? check_sharing(self, value) : NULL);
+  }
+  for (size_t i = 0; i < source->outputs.count; i++) {
+    TN_TRY(check_state_output(self, &source->outputs.items[i]));
   }
   place_inputs(self);
   TN_TRY(build_parts(self));

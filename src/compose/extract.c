@@ -87,6 +87,8 @@ static tn_error *add_outputs(extractor *self, tn_value_list outputs) {
       TN_TRY(tn_name_cut_value(&self->names, value, &name));
     }
     TN_TRY(name ? tn_copy_as_output(value, made, name) : NULL);
+    tn_copy_state_link(&self->copy, made->graph,
+                       link ? source->outputs.items[link - 1].state : NULL);
   }
   return NULL;
 }

@@ -180,6 +180,9 @@ static tn_error *build(tn_merger *self) {
     const tn_port *output = self->exposed[TN_NAME_OUTPUT].items[i];
     tn_value *made = tn_copy_of(&output->member->copy, output->value);
     TN_TRY(tn_copy_as_output(output->value, made, output->merged_name));
+    const tn_member *member = output->member;
+    size_t index = (size_t)(output - member->sides[TN_NAME_OUTPUT].ports);
+    tn_copy_state_link(&member->copy, self->target, member->graph->outputs.items[index].state);
   }
   return tn_keep_origins(self);
 }

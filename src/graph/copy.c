@@ -180,6 +180,13 @@ tn_error *tn_copy_as_output(const tn_value *value, tn_value *made, const char *n
   return tn_add_output(target, name, made);
 }
 
+void tn_copy_state_link(const tn_copy *copy, tn_graph *target, const tn_value *state) {
+  tn_value *made = state && !state->removed ? copy->values[state->index] : NULL;
+  if (made && made->graph == target && made->kind == state->kind) {
+    target->outputs.items[target->outputs.count - 1].state = made;
+  }
+}
+
 static tn_error *copy_opset(tn_graph *target, tn_opset opset) {
   for (size_t i = 0; i < target->about.opsets.count; i++) {
     tn_opset *own = &target->about.opsets.items[i];
@@ -277,6 +284,7 @@ static tn_error *copy_everything(tn_graph *target, const tn_graph *source, manne
     tn_value *value;
     TN_TRY(tn_copy_value(&copy, source->outputs.items[i].value, &value));
     TN_TRY(tn_add_output(target, source->outputs.items[i].name, value));
+    tn_copy_state_link(&copy, target, source->outputs.items[i].state);
   }
   return NULL;
 }

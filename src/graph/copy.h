@@ -38,6 +38,9 @@ tn_error *tn_copy_node(tn_copy *copy, const tn_node *node, const char *name, tn_
  * from inference, that of `value` is declared. */
 tn_error *tn_copy_as_output(const tn_value *value, tn_value *made, const char *name);
 
+/* Makes the target's last output advance the copy of `state`, if that is not NULL and is there. */
+void tn_copy_state_link(const tn_copy *copy, tn_graph *target, const tn_value *state);
+
 /* Adds the source's opsets, keeping the highest of each domain, and those of its properties and
  * notes that the target lacks. It logs nothing, so it is for a new graph. */
 tn_error *tn_copy_about(tn_graph *target, const tn_graph *source);

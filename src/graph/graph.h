@@ -182,6 +182,14 @@ static inline bool tn_node_is_read(const tn_node *node) {
   return false;
 }
 
+/* If an operator computes this output as the next contents of a state buffer: one read of the
+ * buffer, which belongs with that operator. Else NULL. */
+static inline const tn_use *tn_state_read_of(const tn_output *output) {
+  bool is_tied = output->state && output->state->kind == TN_VALUE_STATE &&
+                 output->value->kind == TN_VALUE_COMPUTED;
+  return is_tied ? output->state->uses : NULL;
+}
+
 /* A copy of the node's attributes, each of its proper type, with the defaults filled in. Tensors
  * and subgraphs are borrowed. */
 tn_error *tn_complete_attributes(tn_arena *arena, const tn_node *node, tn_attribute **out,

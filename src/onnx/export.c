@@ -68,13 +68,10 @@ static tn_error *ask_for(scope *self, const char *wanted, const char **out) {
 }
 
 static tn_error *make_term(scope *self, const tn_value *value) {
-  if (value->kind == TN_VALUE_STATE) {
-    return tn_unsupported("the state %s has no form in ONNX; pickle the graph instead",
-                          tn_show_value(value).text);
-  }
+  bool is_fixed = !value->producer && value->kind != TN_VALUE_STATE;
   tn_term *term = self->terms[value->index] = TN_ARENA_NEW(self->file->arena, tn_term);
   TN_NEED(term);
-  *term = (tn_term){NULL, value->type, value->producer ? NULL : value->tensor, value->notes};
+  *term = (tn_term){NULL, value->type, is_fixed ? value->tensor : NULL, value->notes};
   self->file->dtypes |= tn_dtypes_of(value->type);
   return NULL;
 }
@@ -112,6 +109,27 @@ static tn_error *name_inputs(scope *self, tn_term *const *captures) {
       TN_REQUIRE(captures && captures[i - own], "nothing is passed for '%s'", input->name);
       self->terms[input->index] = captures[i - own];
     }
+  }
+  return NULL;
+}
+
+/* A state buffer becomes an input, named after the output that advances it. */
+static tn_error *name_states(scope *self) {
+  const tn_graph *graph = self->graph;
+  for (size_t i = 0; i < graph->outputs.count; i++) {
+    const tn_output *output = &graph->outputs.items[i];
+    if (output->state && output->state->kind == TN_VALUE_STATE && !output->state->removed) {
+      const char *name = tn_arena_printf(self->file->arena, "%s.in", output->name);
+      TN_NEED(name);
+      TN_REQUIRE(!tn_lookup_input(graph, name) && !tn_lookup_output(graph, name),
+                 "'%s' is needed for a state buffer; rename the input or output of that name",
+                 name);
+      TN_TRY(claim(self, name, &self->terms[output->state->index]->name));
+    }
+  }
+  for (size_t i = 0; i < graph->constants.count; i++) {
+    const tn_value *value = graph->constants.items[i];
+    TN_TRY(value->kind == TN_VALUE_STATE && !value->removed ? name_value(self, value) : NULL);
   }
   return NULL;
 }
@@ -377,6 +395,12 @@ static tn_error *write_inputs(scope *self) {
       tn_write_initializer(self->file->encoder, term->name, input->tensor, (tn_string){0});
     }
   }
+  for (size_t i = 0; i < self->graph->constants.count; i++) {
+    const tn_value *value = self->graph->constants.items[i];
+    if (value->kind == TN_VALUE_STATE && !value->removed) {
+      TN_TRY(write_info(self, TN_GRAPH_INPUT, self->terms[value->index], value));
+    }
+  }
   return NULL;
 }
 
@@ -399,6 +423,7 @@ static tn_error *name_values(scope *self, tn_node_list nodes, tn_term *const *ca
   TN_NEED(self->outputs = TN_ARENA_ARRAY(self->file->arena, tn_term *, self->graph->outputs.count));
   TN_TRY(for_each_value(self, nodes, make_term));
   TN_TRY(name_inputs(self, captures));
+  TN_TRY(name_states(self));
   for (size_t i = 0; i < self->graph->outputs.count; i++) {
     TN_TRY(name_output(self, i));
   }

@@ -95,6 +95,18 @@ static tn_error *write_operator(pickler *self, const tn_node *node) {
   return NULL;
 }
 
+static void write_output_states(pickler *self, const tn_graph *graph) {
+  size_t count = graph->outputs.count;
+  while (count && !graph->outputs.items[count - 1].state) {
+    count--;
+  }
+  for (size_t i = 0; i < count; i++) {
+    const tn_value *state = graph->outputs.items[i].state;
+    tn_encode_text(&self->encoder, TN_RECORD_OUTPUT_STATE,
+                   state && !state->removed ? state->name : "");
+  }
+}
+
 static tn_error *write_graph(pickler *self, uint32_t number, const tn_graph *graph) {
   tn_encoder *encoder = &self->encoder;
   tn_node_list nodes;
@@ -121,6 +133,7 @@ static tn_error *write_graph(pickler *self, uint32_t number, const tn_graph *gra
   for (size_t i = 0; i < graph->outputs.count; i++) {
     tn_encode_text(encoder, TN_RECORD_OUTPUT_NAME, graph->outputs.items[i].name);
   }
+  write_output_states(self, graph);
   write_unless_zero(self, TN_RECORD_CAPTURES, (int64_t)graph->capture_count);
   tn_encode_end(encoder, record);
   tn_encode_end(encoder, mark);

@@ -29,6 +29,8 @@ enum {
 
   TN_RECORD_UNNAMED = 12, /* Of a value. */
   TN_RECORD_KIND = 13,
+
+  TN_RECORD_OUTPUT_STATE = 14, /* Of a graph. */
 };
 
 /* A source opset, a range, a sample and an origin are each a name and some integers. */

@@ -185,6 +185,19 @@ static tn_error *restore_operator(scope *self, const tn_source_node *source) {
   return NULL;
 }
 
+static tn_error *restore_output_states(scope *self, tn_string record) {
+  tn_string *names;
+  size_t count;
+  TN_TRY(tn_wire_list(self->arena, record, TN_RECORD_OUTPUT_STATE, &names, &count));
+  for (size_t i = 0; i < TN_MIN(count, self->graph->outputs.count); i++) {
+    tn_value *state = tn_table_find(&self->graph->value_names, names[i].data, names[i].size);
+    TN_REQUIRE(!state || state->kind == TN_VALUE_STATE || state->kind == TN_VALUE_INPUT,
+               "output %zu advances what is no state", i);
+    self->graph->outputs.items[i].state = state;
+  }
+  return NULL;
+}
+
 static tn_error *restore_outputs(scope *self, const tn_source_graph *source, tn_string record) {
   tn_string *names;
   size_t count;
@@ -198,7 +211,7 @@ static tn_error *restore_outputs(scope *self, const tn_source_graph *source, tn_
     TN_TRY(find_value(self, source->outputs.items[i], &value));
     TN_TRY(tn_add_output(self->graph, name, value));
   }
-  return NULL;
+  return restore_output_states(self, record);
 }
 
 /* The arena holds the graph. */

@@ -19,6 +19,15 @@ static tn_error *find_ties(tn_query *query, tn_ties *ties) {
       TN_TRY(tie_readers(query, value, ties));
     }
   }
+  const tn_position *positions = query->index->positions;
+  for (size_t i = 0; i < query->graph->outputs.count; i++) {
+    const tn_output *output = &query->graph->outputs.items[i];
+    const tn_use *read = tn_state_read_of(output);
+    if (read && read->node != output->value->producer) {
+      tn_tie tie = {positions[read->node->index], positions[output->value->producer->index]};
+      TN_TRY(TN_PUSH(&query->arena, ties, tie));
+    }
+  }
   return NULL;
 }
 

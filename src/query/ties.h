@@ -12,7 +12,8 @@ typedef struct tn_tie {
 typedef TN_VECTOR(tn_tie) tn_ties;
 
 /* Every kind of group is listed here, and cuts and partitions know of no other: today, the readers
- * of each state buffer. The result is in the query's arena. Takes the graph's lock. */
+ * of each state buffer with the operator that computes its next contents. The result is in the
+ * query's arena. Takes the graph's lock. */
 tn_error *tn_find_ties(tn_query *query, tn_ties *out);
 
 #endif

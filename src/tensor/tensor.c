@@ -77,10 +77,10 @@ static tn_error *give_storage(tn_tensor *tensor, const tn_backend *backend, size
 /* The storage, the tensor and the elements in one allocation. */
 static tn_error *allocate_embedded(tn_dtype dtype, int rank, const int64_t *dims, size_t count,
                                    size_t size, tn_tensor **out) {
-  size_t offset = tn_divide_up(sizeof(tn_storage) + header_size(rank), TN_ALIGNMENT) * TN_ALIGNMENT;
-  tn_storage *storage = tn_allocate_buffer(offset + size);
+  void *data;
+  tn_storage *storage = tn_allocate_headed_buffer(sizeof *storage + header_size(rank), size, &data);
   TN_NEED(storage);
-  *storage = (tn_storage){1, .data = (char *)storage + offset, .size = size};
+  *storage = (tn_storage){1, .data = data, .size = size};
   tn_tensor *tensor = start((tn_tensor *)(storage + 1), dtype, rank, dims, count, size);
   tensor->storage = storage;
   tensor->data = storage->data;

@@ -161,7 +161,9 @@ tn_error *tn_convert_argument(const tn_argument *argument, tn_dtype dtype, tn_da
   tn_error *error = argument->kind == TN_ARGUMENT_LIST
                         ? stack(&arena, argument, dtype, &result)
                         : convert_number(&arena, argument->tensor, dtype, &result);
-  return tn_finish_in_arena(error, &arena, result, out);
+  *out = error ? NULL : tn_tensor_retain(result);
+  tn_arena_release(&arena);
+  return error;
 }
 
 static tn_error *find_peers_dtype(const tn_application *application, tn_dtype *out) {
@@ -210,12 +212,4 @@ tn_error *tn_apply_in_arena(tn_arena *arena, tn_op_code code, const tn_attribute
                                 attribute != NULL};
   TN_TRY(tn_apply(&application, out, 1));
   return tn_arena_keep_tensor(arena, *out);
-}
-
-tn_error *tn_finish_in_arena(tn_error *error, tn_arena *arena, tn_tensor *result, tn_tensor **out) {
-  if (!error) {
-    *out = tn_tensor_retain(result);
-  }
-  tn_arena_release(arena);
-  return error;
 }

@@ -28,7 +28,4 @@ tn_error *tn_apply_in_arena(tn_arena *arena, tn_op_code code, const tn_attribute
 #define TN_INTEGER_ATTRIBUTE(name, number) \
   (&(tn_attribute){name, TN_ATTRIBUTE_INT, .integer = (number)})
 
-/* The last line of a function that worked in an arena: hands out its result, and releases it. */
-tn_error *tn_finish_in_arena(tn_error *error, tn_arena *arena, tn_tensor *result, tn_tensor **out);
-
 #endif

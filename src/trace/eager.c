@@ -22,7 +22,7 @@ static tn_error *read_application(const tn_application *given, tn_application *o
   return NULL;
 }
 
-/* Attributes can come from files and devices, and subgraphs need planning. */
+/* The builder checks and copies a tensor attribute, and only a graph has its subgraphs planned. */
 static bool needs_graph(const tn_application *application) {
   for (size_t i = 0; i < application->attribute_count; i++) {
     if (application->attributes[i].type == TN_ATTRIBUTE_GRAPH ||

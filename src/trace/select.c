@@ -13,7 +13,7 @@ typedef struct selection {
   tn_argument new_axes[TN_MAX_RANK];
   size_t new_axis_count;
   int64_t result_rank;
-  bool has_array;
+  bool has_array, has_steps;
 } selection;
 
 static bool is_left_out(const tn_argument *argument) {
@@ -53,6 +53,7 @@ static tn_error *add_slice(selection *self, const tn_subscript *subscript, int a
       start.integer < -size) {
     start = stop = TN_INTEGER_ARGUMENT(0);
   }
+  self->has_steps |= step != 1;
   size_t at = self->slice_count++;
   self->slices[STARTS][at] = start;
   self->slices[STOPS][at] = stop;
@@ -71,6 +72,7 @@ static bool is_mask(const tn_argument *index) {
 }
 
 static tn_error *add_index(selection *self, const tn_argument *index, int axis, int64_t size) {
+  TN_REQUIRE(!is_left_out(index), "an index is missing");
   TN_REQUIRE(!is_mask(index), "a mask is no index; use compress or where");
   TN_REQUIRE(index->kind != TN_ARGUMENT_INTEGER || size == TN_DYNAMIC ||
                  (index->integer >= -size && index->integer < size),
@@ -124,38 +126,49 @@ static tn_error *read_subscripts(selection *self, const tn_tensor *tensor,
   return NULL;
 }
 
-static tn_error *select_part(tn_arena *arena, tn_tensor *tensor, const tn_subscript *subscripts,
-                             size_t count, tn_tensor **part) {
+/* Replaces the reference `*part` by one to what an operator makes of it and the other `inputs`. */
+static tn_error *narrow(tn_tensor **part, tn_op_code code, const tn_attribute *attribute,
+                        tn_argument *inputs, size_t count) {
+  tn_tensor *whole = *part;
+  inputs[0] = TN_TENSOR_ARGUMENT(whole);
+  tn_application application = {sizeof application, code, inputs, count, attribute,
+                                attribute != NULL};
+  tn_tensor *narrowed = NULL;
+  TN_TRY(tn_apply(&application, &narrowed, 1));
+  tn_tensor_release(whole);
+  *part = narrowed;
+  return NULL;
+}
+
+static tn_error *select_part(const tn_tensor *tensor, const tn_subscript *subscripts, size_t count,
+                             tn_tensor **part) {
   TN_REQUIRE(tensor && tensor->kind == TN_TYPE_TENSOR && tensor->rank != TN_UNKNOWN_RANK,
              "only a tensor of known rank can be indexed, not %s", tn_show_data(tensor).text);
   selection self = {0};
   TN_TRY(read_subscripts(&self, tensor, subscripts, count));
-  *part = tensor;
+  tn_argument inputs[1 + SLICE_LISTS];
   if (self.slice_count) {
-    tn_argument inputs[1 + SLICE_LISTS] = {TN_TENSOR_ARGUMENT(tensor)};
     for (size_t list = 0; list < SLICE_LISTS; list++) {
       inputs[1 + list] = TN_LIST_ARGUMENT(self.slices[list], self.slice_count);
     }
-    TN_TRY(tn_apply_in_arena(arena, TN_OP_SLICE, NULL, inputs, TN_COUNT_OF(inputs), part));
+    TN_TRY(narrow(part, TN_OP_SLICE, NULL, inputs, TN_COUNT_OF(inputs) - !self.has_steps));
   }
   for (int axis = tensor->rank; axis-- > 0;) {
     if (self.indices[axis]) {
-      TN_TRY(TN_APPLY(arena, part, TN_OP_GATHER, TN_INTEGER_ATTRIBUTE("axis", axis),
-                      TN_TENSOR_ARGUMENT(*part), *self.indices[axis]));
+      inputs[1] = *self.indices[axis];
+      TN_TRY(narrow(part, TN_OP_GATHER, TN_INTEGER_ATTRIBUTE("axis", axis), inputs, 2));
     }
   }
   if (self.new_axis_count) {
-    TN_TRY(TN_APPLY(arena, part, TN_OP_UNSQUEEZE, NULL, TN_TENSOR_ARGUMENT(*part),
-                    TN_LIST_ARGUMENT(self.new_axes, self.new_axis_count)));
+    inputs[1] = TN_LIST_ARGUMENT(self.new_axes, self.new_axis_count);
+    TN_TRY(narrow(part, TN_OP_UNSQUEEZE, NULL, inputs, 2));
   }
-  return *part == tensor ? TN_APPLY(arena, part, TN_OP_IDENTITY, NULL, TN_TENSOR_ARGUMENT(tensor))
-                         : NULL;
+  return *part == tensor ? narrow(part, TN_OP_IDENTITY, NULL, inputs, 1) : NULL;
 }
 
 tn_error *tn_tensor_select(tn_tensor *tensor, const tn_subscript *subscripts, size_t count,
                            tn_tensor **out) {
-  tn_arena arena = {0};
-  tn_tensor *part = NULL;
-  tn_error *error = tn_context(select_part(&arena, tensor, subscripts, count, &part), "indexing");
-  return tn_finish_in_arena(error, &arena, part, out);
+  tn_tensor *part = tn_tensor_retain(tensor);
+  tn_error *error = tn_context(select_part(tensor, subscripts, count, &part), "indexing");
+  return tn_finish_tensor(error, part, out);
 }

@@ -4,6 +4,8 @@
 #include "graph/access.h"
 #include "tenonrt/optimize.h"
 
+enum { SAVED_OPSET = 21 };
+
 static tn_error *check_names(const char *what, const char *const *names, size_t given,
                              size_t needed) {
   TN_REQUIRE(!given || given == needed, "there are %zu %s names, but the function has %zu %ss",
@@ -89,6 +91,7 @@ tn_error *tn_trace_in_arena(tn_function *function, void *user, tn_spec *const *s
   tn_graph *graph;
   TN_TRY(tn_graph_new(options.name ? options.name : "traced_model", &graph));
   TN_TRY(tn_arena_keep_graph(arena, graph));
+  TN_TRY(TN_PUSH(&graph->arena, &graph->about.opsets, (tn_opset){"", SAVED_OPSET}));
   TN_TRY(add_inputs(graph, signature, input_count, &options, arena));
   TN_TRY(tn_record_function(graph, function, user,
                             (tn_value_list){graph->inputs.items, input_count}, arena, recording));

@@ -76,8 +76,14 @@ from tenonrt.errors import InvalidArgumentError
 
 cdef enum:
     FEW = 8
+    ROOM = 32
     # Below this many bytes in every input, an operator takes less time than winning the GIL back can.
     LONG_INPUT = 1 << 12
+
+# Holds the short lists of one call, on the stack. `used` starts as 0.
+cdef struct Room:
+    size_t used
+    tn_argument items[ROOM]
 
 # Tensor's own module imports this one, so these are looked up at the first call.
 cdef object Tensor = None, SymbolicSize, as_operand, normalize, unpack
@@ -157,41 +163,53 @@ cdef int read_operand(Scratch scratch, object operand, tn_argument *out, int dep
     return read_operand(scratch, operand, out, depth)
 
 
-cdef Scratch read_one(Scratch scratch, object operand, tn_argument *out):
+cdef bint read_short_list(Room *room, object operand, tn_argument *out) except -1:
+    """One of plain integers."""
+    if (type(operand) is not list and type(operand) is not tuple) or <size_t>len(operand) > ROOM - room.used:
+        return False
+    cdef size_t count = len(operand), i
+    cdef tn_argument *items = &room.items[room.used]
+    for i in range(count):
+        item = operand[i]
+        if type(item) is not int or not read_plain(item, &items[i]):
+            return False
+    room.used += count
+    out.kind, out.items, out.count = TN_ARGUMENT_LIST, items, count
+    return True
+
+
+cdef Scratch read_one(Scratch scratch, Room *room, object operand, tn_argument *out):
     """Makes the scratch if it is None and needed."""
-    if not read_plain(operand, out):
+    if not read_plain(operand, out) and not (room and read_short_list(room, operand, out)):
         scratch = Scratch() if scratch is None else scratch
         read_operand(scratch, operand, out, 0)
     return scratch
 
 
-cdef bint are_integers(object value) except -1:
-    if type(value) is not list and type(value) is not tuple:
-        return False
-    for item in value:
-        if type(item) is not int:
-            return False
-    return True
+cdef tn_ints pack_integers(const tn_argument *integers) noexcept:
+    """The numbers of a short list, side by side in the room that its items had."""
+    cdef int64_t *packed = <int64_t *>integers.items
+    cdef size_t i
+    for i in range(integers.count):
+        packed[i] = integers.items[i].integer
+    return tn_ints(packed, integers.count)
 
 
-cdef Scratch read_attribute(Scratch scratch, str name, object value, tn_attribute *out):
+cdef Scratch read_attribute(Scratch scratch, Room *room, str name, object value, tn_attribute *out):
     cdef Py_ssize_t size
-    cdef int overflow = 0
+    cdef tn_argument plain
     out.name = PyUnicode_AsUTF8AndSize(name, &size)
     if type(value) is float:
         out.type, out.real = TN_ATTRIBUTE_FLOAT, value
-        return scratch
-    if type(value) is int:
-        out.type, out.integer = TN_ATTRIBUTE_INT, PyLong_AsLongLongAndOverflow(value, &overflow)
-        if not overflow:
-            return scratch
-    scratch = Scratch() if scratch is None else scratch
-    if are_integers(value):
-        value = list(value)
-        out.type, out.integers = TN_ATTRIBUTE_INTS, tn_ints(scratch.integers(value), len(value))
-    elif type(value) is str:
-        out.type, out.string = TN_ATTRIBUTE_STRING, scratch.strings([value])[0]
+    elif (type(value) is int or type(value) is bool) and read_plain(value, &plain):
+        out.type, out.integer = TN_ATTRIBUTE_INT, plain.integer
+    elif type(value) is str and (<str>value).isascii():
+        out.type, out.string.data = TN_ATTRIBUTE_STRING, PyUnicode_AsUTF8AndSize(value, &size)
+        out.string.size = size
+    elif read_short_list(room, value, &plain):
+        out.type, out.integers = TN_ATTRIBUTE_INTS, pack_integers(&plain)
     else:
+        scratch = Scratch() if scratch is None else scratch
         normal = normalize({name: value})
         scratch.kept.append(normal)
         out[0] = make_attributes(scratch, normal)[0]
@@ -274,6 +292,8 @@ cdef class Operator:
         cdef tn_argument *arguments = few_arguments
         cdef tn_attribute *attributes = few_attributes
         cdef Scratch scratch = None
+        cdef Room room
+        room.used = 0
         if count > FEW or len(keywords) > FEW:
             scratch = Scratch()
             arguments = <tn_argument *>scratch.allocate(count, sizeof(tn_argument))
@@ -281,11 +301,11 @@ cdef class Operator:
         cdef tn_application application = tn_application(sizeof(tn_application), self.code, arguments, count,
                                                          attributes, 0)
         for port in range(count):
-            scratch = read_one(scratch, inputs[port], &arguments[port])
+            scratch = read_one(scratch, &room, inputs[port], &arguments[port])
         if keywords:
             for name, value in keywords.items():
                 if value is not None and name in self.attributes:
-                    scratch = read_attribute(scratch, name, value, &attributes[application.attribute_count])
+                    scratch = read_attribute(scratch, &room, name, value, &attributes[application.attribute_count])
                     application.attribute_count += 1
         if self.outputs.most == 1:
             return apply_once(&application)
@@ -303,7 +323,7 @@ def binary(int code, left, right):
     cdef tn_argument arguments[2]
     cdef Scratch scratch = None
     try:
-        scratch = read_one(read_one(None, left, &arguments[0]), right, &arguments[1])
+        scratch = read_one(read_one(None, NULL, left, &arguments[0]), NULL, right, &arguments[1])
     except TypeError:
         return NotImplemented
     cdef tn_application application = tn_application(sizeof(tn_application), <tn_op_code>code, &arguments[0], 2,
@@ -315,7 +335,7 @@ def write(Data tensor not None, code, operand):
     """`code(tensor, operand)` into the tensor, or with None the operand itself."""
     link()
     cdef tn_argument argument
-    cdef Scratch scratch = read_one(None, as_operand(operand) if operand is None else operand, &argument)
+    cdef Scratch scratch = read_one(None, NULL, as_operand(operand) if operand is None else operand, &argument)
     cdef int operation = -1 if code is None else code
     if tn_tensor_size(tensor.pointer) < LONG_INPUT:
         error = write_argument(tensor.pointer, operation, argument)
@@ -329,37 +349,38 @@ cdef tn_error *write_argument(tn_tensor *tensor, int code, tn_argument argument)
     return tn_tensor_assign(tensor, argument) if code < 0 else tn_tensor_update(tensor, <tn_op_code>code, argument)
 
 
-cdef int read_bound(Scratch scratch, object bound, tn_argument *out) except -1:
+cdef Scratch read_bound(Scratch scratch, object bound, tn_argument *out):
     if isinstance(bound, float):
         raise TypeError(f"an index must be an integer, not {bound}")
-    return read_operand(scratch, bound, out, 0)
+    return read_one(scratch, NULL, bound, out)
 
 
-cdef int read_subscript(Scratch scratch, object key, tn_subscript *out) except -1:
-    if key is None:
-        out.kind = TN_SUBSCRIPT_NEW_AXIS
-    elif key is Ellipsis:
-        out.kind = TN_SUBSCRIPT_ELLIPSIS
-    elif type(key) is slice:
-        read_bound(scratch, key.start, &out.start)
-        read_bound(scratch, key.stop, &out.stop)
-        out.step = 1 if key.step is None else to_int64(key.step)
-        if not out.step:
-            raise InvalidArgumentError("indexing: the step of a slice may not be 0")
-    else:
+cdef Scratch read_subscript(Scratch scratch, object key, tn_subscript *out):
+    if key is None or key is Ellipsis:
+        out.kind = TN_SUBSCRIPT_NEW_AXIS if key is None else TN_SUBSCRIPT_ELLIPSIS
+        return scratch
+    if type(key) is not slice:
         out.kind = TN_SUBSCRIPT_INDEX
-        read_bound(scratch, key, &out.start)
-    return 0
+        return read_bound(scratch, key, &out.start)
+    step = key.step
+    out.kind, out.step = TN_SUBSCRIPT_SLICE, 1 if step is None else to_int64(step)
+    if not out.step:
+        raise InvalidArgumentError("indexing: the step of a slice may not be 0")
+    return read_bound(read_bound(scratch, key.start, &out.start), key.stop, &out.stop)
 
 
 def select(Data tensor not None, key):
     link()
     cdef tuple keys = key if type(key) is tuple else (key,)
-    cdef Scratch scratch = Scratch()
     cdef size_t count = len(keys), i
-    cdef tn_subscript *subscripts = <tn_subscript *>scratch.allocate(count, sizeof(tn_subscript))
+    cdef tn_subscript few[FEW]
+    cdef tn_subscript *subscripts = few
+    cdef Scratch scratch = None
+    if count > FEW:
+        scratch = Scratch()
+        subscripts = <tn_subscript *>scratch.allocate(count, sizeof(tn_subscript))
     for i in range(count):
-        read_subscript(scratch, keys[i], &subscripts[i])
+        scratch = read_subscript(scratch, keys[i], &subscripts[i])
     cdef tn_tensor *part
     if tn_tensor_size(tensor.pointer) < LONG_INPUT:
         error = tn_tensor_select(tensor.pointer, subscripts, count, &part)
