@@ -31,6 +31,25 @@ def atan(x: Operand) -> Tensor:
     """The inverse tangent of each element."""
 def atanh(x: Operand) -> Tensor:
     """The inverse hyperbolic tangent of each element."""
+def attention(
+    q: Operand,
+    k: Operand,
+    v: Operand,
+    mask: Operand | None = None,
+    past_key: Operand | None = None,
+    past_value: Operand | None = None,
+    lengths: Operand | None = None,
+    *,
+    is_causal: int = 0,
+    kv_num_heads: int | None = None,
+    q_num_heads: int | None = None,
+    qk_matmul_output_mode: int = 0,
+    scale: float | None = None,
+    softcap: float = 0.0,
+    softmax_precision: int | None = None,
+    num_outputs: int | None = None,
+) -> Tensor:
+    """softmax(q @ k.T * scale + mask) @ v for each head, over past and new positions."""
 def average_pool(
     x: Operand,
     *,
@@ -367,6 +386,17 @@ def rms_normalization(
     stash_type: int = 1,
 ) -> Tensor:
     """x over its root mean square on the axes from `axis` on, scaled."""
+def rotary_embedding(
+    x: Operand,
+    cosines: Operand,
+    sines: Operand,
+    positions: Operand | None = None,
+    *,
+    interleaved: int = 0,
+    num_heads: int | None = None,
+    rotary_embedding_dim: int = 0,
+) -> Tensor:
+    """Pairs of features turned by angles that depend on their position."""
 def round(x: Operand) -> Tensor:
     """Each element rounded to the nearest integer, a half to the even one."""
 def scatter_elements(

@@ -193,6 +193,12 @@ static const tn_description descriptions[] = {
                         {PEER("x")}},
     [TN_OP_AVERAGE_POOL] = {"The average of each window.", {PEER("x")}},
     [TN_OP_LP_POOL] = {"The p-norm of each window.", {PEER("x")}},
+    [TN_OP_ATTENTION] =
+        {"softmax(q @ k.T * scale + mask) @ v for each head, over past and new positions.",
+         {PEER("q"), PEER("k"), PEER("v"), OWN("mask"), PEER("past_key"), PEER("past_value"),
+          INDEX("lengths")}},
+    [TN_OP_ROTARY_EMBEDDING] = {"Pairs of features turned by angles that depend on their position.",
+                                {PEER("x"), PEER("cosines"), PEER("sines"), INDEX("positions")}},
 };
 
 const tn_description *tn_description_of(tn_op_code code) {

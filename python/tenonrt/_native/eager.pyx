@@ -261,6 +261,9 @@ cdef class Operator:
         self.code, self.ports, self.attributes = <tn_op_code>code, ports, attributes
         self.name = decode(tn_op_function_name(self.code))
         self.inputs, self.outputs = tn_op_inputs(self.code), tn_op_outputs(self.code)
+        for attribute in describe_attributes(self.code):
+            if attribute[1] == TN_ATTRIBUTE_GRAPH:  # What subgraphs read from outside comes as further inputs.
+                self.inputs.most = TN_VARIADIC
 
     cdef tuple place_inputs(self, tuple inputs, dict keywords):
         """The inputs with those that came as keywords."""
