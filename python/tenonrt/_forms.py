@@ -39,7 +39,15 @@ class _Leaf:
         return mine is theirs or (type(mine).__hash__ is not None and (mine == theirs) is True)
 
 
+def opaque(value: object) -> Form:
+    """The form of an object that is not looked into."""
+    return type(value), _Leaf(value), None
+
+
 def _as_tensor(value: object) -> Tensor | None:
+    if isinstance(value, np.ndarray) and not (value.flags.c_contiguous and value.flags.aligned):
+        value = value.copy()
+        value.flags.writeable = False  # A write to the copy would be lost.
     try:
         return share(value)
     except (Error, TypeError, BufferError):
@@ -66,7 +74,7 @@ def take_apart(value: Any, tensors: list[Tensor], arrays: bool) -> Form:
         tensors.append(shared)
         return None
     else:
-        return kind, _Leaf(value), None
+        return opaque(value)
     return kind, names, tuple([take_apart(item, tensors, arrays) for item in items])
 
 

@@ -16,7 +16,7 @@ from typing import Any, Generic, ParamSpec, TypeVar, overload
 
 from tenonrt._arguments import instance, listed, wrong_type
 from tenonrt._device import CPU, DeviceLike, as_device
-from tenonrt._forms import Form, put_together, take_apart
+from tenonrt._forms import Form, opaque, put_together, take_apart
 from tenonrt._native import capture as native
 from tenonrt._spec import TensorSpec
 from tenonrt._tensor import Tensor
@@ -150,7 +150,10 @@ class CompiledFunction(Generic[P, R]):
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         named = dict(sorted(kwargs.items(), key=self._position)) if len(kwargs) > 1 else kwargs
         tensors: list[Tensor] = []
-        form = take_apart((args, named), tensors, True)
+        try:
+            form = take_apart((args, named), tensors, True)
+        except RecursionError:  # An argument holds itself, which makes the capture fail.
+            form, tensors = opaque((args, named)), []
         call, capture = _Call(self._fn, (args, named), form), self._capture
         with capture.lock:
             variant = capture.variant + (form != capture.arguments)
@@ -205,7 +208,10 @@ class CompiledFunction(Generic[P, R]):
     def _name(self) -> str:
         return getattr(self._fn, "__qualname__", type(self._fn).__qualname__)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """One that decorates a function goes by its name, as that would. Any other starts anew."""
+        if getattr(inspect.getmodule(self._fn), self._name, None) is self:
+            return self._name
         return type(self), (self._fn, self._signature, self._options)
 
     def __repr__(self) -> str:
