@@ -36,18 +36,18 @@ class OfflineError(Exception):
     """The published model cannot be had."""
 
 
-def download(filename: str) -> str:
-    """The path of one of the model's files in the Hugging Face cache."""
-    cached = hub.try_to_load_from_cache(REPOSITORY, filename)
+def download(filename: str, repository: str = REPOSITORY) -> str:
+    """The path of one of a model's files in the Hugging Face cache."""
+    cached = hub.try_to_load_from_cache(repository, filename)
     if isinstance(cached, str):
         return cached
     try:
         # Asked first because it gives up at once, where a download would retry for a long time.
-        hub.get_hf_file_metadata(hub.hf_hub_url(REPOSITORY, filename), timeout=PATIENCE_SECONDS)
-        return str(hub.hf_hub_download(REPOSITORY, filename))
+        hub.get_hf_file_metadata(hub.hf_hub_url(repository, filename), timeout=PATIENCE_SECONDS)
+        return str(hub.hf_hub_download(repository, filename))
     except Exception as error:  # The hub lets its HTTP client's errors through.
         reason = str(error).partition("\n")[0] or type(error).__name__
-        raise OfflineError(f"cannot download {REPOSITORY} ({reason})") from error
+        raise OfflineError(f"cannot download {repository} ({reason})") from error
 
 
 def published_encoder() -> tuple[str, Tokenize]:
