@@ -4,7 +4,7 @@ import numpy as np
 import onnxruntime
 import pytest
 from fusing import fused, prepared
-from models import rand
+from models import compiled, op_types, rand
 from oracle import assert_same
 
 LOWEST = float(np.finfo(np.float32).min)
@@ -186,6 +186,20 @@ def test_a_rotation_needs_one_angle_for_each_pair_and_position(table, is_fused):
     assert ("RotaryEmbedding" in left) == is_fused
 
 
+@pytest.mark.parametrize(
+    ("second", "is_fused"),
+    [
+        ("p = Mul(cos, b); q = Mul(a, sin)", True),
+        ("p = Mul(sin, a); q = Mul(b, cos)", True),
+        ("p = Mul(cos, a); q = Mul(b, sin)", False),
+    ],
+)
+def test_the_halves_may_be_turned_one_by_one(second, is_fused):
+    source = f"""cut: a, b = Split(x, axis=3, num_outputs=2); c = Mul(a, cos); s = Mul(sin, b); first_half = Sub(c, s)
+                 {second}; second_half = Add(p, q); out: y = Concat(first_half, second_half, axis=3)"""
+    assert ("RotaryEmbedding" in fused(source, {"x": [2, 4, 5, 6], "cos": [5, 3], "sin": [5, 3]})) == is_fused
+
+
 @pytest.mark.parametrize("opset", [13, 18, 23, 24])
 @pytest.mark.parametrize(
     ("source", "inputs", "outputs"), [(ENCODER, ROWS, "y"), (decoder(), CACHED, PRESENT)], ids=["encoder", "decoder"]
@@ -198,6 +212,10 @@ def test_fused_models_give_their_answers_in_onnx_runtime(source, inputs, outputs
     for feeds in tokens(inputs, past=4):
         for result, expected in zip(session.run(None, feeds), original.run(feeds), strict=True):
             assert_same(result, expected)
+    again = compiled(tmp_path / "fused.onnx")
+    again.optimize()
+    for op_type in ("Attention", "RotaryEmbedding", "Transpose", "Gather"):
+        assert op_types(again).count(op_type) == op_types(graph).count(op_type)
 
 
 def wander(random, name, result):

@@ -1,6 +1,5 @@
-/* RotaryEmbedding: x * cos + (-second half, first half) * sin. The root is the Concat of the
- * halves.
- */
+/* RotaryEmbedding, which turns the halves a and b of each head. The root is the Concat in either of
+ * its spellings: x * cos + Concat(-b, a) * sin, or Concat(a * cos - b * sin, b * cos + a * sin). */
 #include "passes/fusion/algebra.h"
 #include "passes/fusion/fusion.h"
 #include "passes/fusion/view.h"
@@ -8,6 +7,7 @@
 typedef struct rotation {
   tn_value *x, *cosines, *sines, *result;
   int64_t half;
+  bool is_doubled; /* Whether the angles are given for both halves. */
 } rotation;
 
 static bool is_half_of(const tn_value *part, const tn_value *x, int64_t half, int64_t start) {
@@ -18,27 +18,25 @@ static bool is_half_of(const tn_value *part, const tn_value *x, int64_t half, in
   return tn_view_in(part, x, &view) && tn_dim_is(view.offset, start) && tn_same_runs(view, wanted);
 }
 
-static tn_error *match_halves(tn_rewrite *rewrite, rotation *found) {
-  const tn_node *concat = rewrite->root;
-  const tn_type *type = concat->outputs->type;
-  TN_REQUIRE(concat->input_count == 2 && type->rank == 4 &&
-                 (tn_int_setting(concat, "axis") + 4) % 4 == 3 && tn_dim_is_fixed(type->dims[3]),
-             "it does not join two halves of each head");
-  tn_value *negated = tn_node_read(concat, 0), *first = tn_node_read(concat, 1);
-  double sign = 1;
-  tn_value *second = tn_made_by(negated, TN_OP_NEG) ? tn_node_read(negated->producer, 0)
-                                                    : tn_before_scaling(negated, &sign);
-  TN_REQUIRE(sign == -1 || tn_made_by(negated, TN_OP_NEG), "its first operand is not negated");
-  found->half = type->dims[3].constant / 2;
+static tn_error *match_halves(const tn_node *concat, rotation *found, const tn_value *first,
+                              const tn_value *second) {
   found->x = tn_moved_from(first);
   TN_REQUIRE(tn_same_shape(found->x, concat->outputs) &&
                  is_half_of(first, found->x, found->half, 0) &&
                  is_half_of(second, found->x, found->half, found->half),
-             "its operands are not the second and the first half of one value");
-  return tn_absorb(rewrite, negated->producer);
+             "%s and %s are not the first and the second half of one value",
+             tn_show_value(first).text, tn_show_value(second).text);
+  return NULL;
 }
 
 static tn_error *match_sum(tn_rewrite *rewrite, rotation *found) {
+  tn_value *negated = tn_node_read(rewrite->root, 0);
+  double sign = 1;
+  tn_value *second = tn_made_by(negated, TN_OP_NEG) ? tn_node_read(negated->producer, 0)
+                                                    : tn_before_scaling(negated, &sign);
+  TN_REQUIRE(sign == -1 || tn_made_by(negated, TN_OP_NEG), "its first operand is not negated");
+  TN_TRY(match_halves(rewrite->root, found, tn_node_read(rewrite->root, 1), second));
+  TN_TRY(tn_absorb(rewrite, negated->producer));
   tn_node *turned, *sum;
   TN_TRY(tn_follow(rewrite->root->outputs, &turned));
   TN_REQUIRE(turned->code == TN_OP_MUL, "'%s' does not multiply by sines", turned->name);
@@ -50,7 +48,39 @@ static tn_error *match_sum(tn_rewrite *rewrite, rotation *found) {
   found->sines = tn_other_operand(turned, rewrite->root->outputs);
   found->cosines = tn_other_operand(kept, found->x);
   found->result = sum->outputs;
+  found->is_doubled = true;
   return tn_absorb(rewrite, kept);
+}
+
+/* Whether the value is the product of these two, in either order. */
+static bool is_product(const tn_value *value, const tn_value *one, const tn_value *other) {
+  const tn_node *node = tn_made_by(value, TN_OP_MUL);
+  return node && tn_other_operand(node, one) == other && tn_other_operand(node, other) == one;
+}
+
+/* Of a product's factors, the one that is cut from a value of the Concat's shape. */
+static tn_value *half_in(const tn_node *product, const tn_node *concat) {
+  bool is_first = tn_same_shape(tn_moved_from(tn_node_read(product, 0)), concat->outputs);
+  return tn_node_read(product, !is_first);
+}
+
+static tn_error *match_parts(tn_rewrite *rewrite, rotation *found) {
+  tn_node *concat = rewrite->root, *difference = tn_node_read(concat, 0)->producer;
+  tn_node *sum = tn_made_by(tn_node_read(concat, 1), TN_OP_ADD);
+  const tn_node *kept = tn_made_by(tn_node_read(difference, 0), TN_OP_MUL);
+  const tn_node *turned = tn_made_by(tn_node_read(difference, 1), TN_OP_MUL);
+  TN_REQUIRE(sum && kept && turned, "it does not join a difference of products and a sum");
+  tn_value *a = half_in(kept, concat), *b = half_in(turned, concat);
+  TN_TRY(match_halves(concat, found, a, b));
+  found->cosines = tn_other_operand(kept, a);
+  found->sines = tn_other_operand(turned, b);
+  found->result = concat->outputs;
+  size_t port = !is_product(tn_node_read(sum, 0), b, found->cosines);
+  TN_REQUIRE(is_product(tn_node_read(sum, port), b, found->cosines) &&
+                 is_product(tn_node_read(sum, !port), a, found->sines),
+             "'%s' does not turn by the same angles as '%s'", sum->name, difference->name);
+  TN_TRY(tn_absorb(rewrite, difference));
+  return tn_absorb(rewrite, sum);
 }
 
 static bool has_last_dim(const tn_value *value, int64_t size) {
@@ -122,7 +152,9 @@ static bool is_shared_along(const tn_value *angles, int axis) {
 /* The first halves, as [batch, length, half], for x as [batch, heads, length, size]. */
 static tn_error *build_cache(tn_rewrite *rewrite, const rotation *found, int head_axis,
                              tn_value **angles) {
-  TN_TRY(check_halves_equal(rewrite, *angles, (size_t)found->half));
+  TN_TRY(found->is_doubled ? check_halves_equal(rewrite, *angles, (size_t)found->half) : NULL);
+  TN_REQUIRE(found->is_doubled || has_last_dim(*angles, found->half),
+             "%s does not have an angle for each pair", tn_show_value(*angles).text);
 
   while ((*angles)->type->rank < 4) {
     TN_TRY(tn_build_with_list(rewrite, TN_OP_UNSQUEEZE, *angles, TN_INTS(0), angles));
@@ -148,9 +180,15 @@ static tn_error *build_rotation(tn_rewrite *rewrite, const rotation *found, tn_v
 }
 
 static tn_error *fuse(tn_rewrite *rewrite) {
-  rotation found;
-  TN_TRY(match_halves(rewrite, &found));
-  TN_TRY(match_sum(rewrite, &found));
+  const tn_node *concat = rewrite->root;
+  const tn_type *type = concat->outputs->type;
+  TN_REQUIRE(concat->input_count == 2 && type->rank == 4 &&
+                 (tn_int_setting(concat, "axis") + 4) % 4 == 3 && tn_dim_is_fixed(type->dims[3]) &&
+                 type->dims[3].constant > 1,
+             "it does not join two halves of each head");
+  rotation found = {.half = type->dims[3].constant / 2};
+  TN_TRY(tn_made_by(tn_node_read(concat, 0), TN_OP_SUB) ? match_parts(rewrite, &found)
+                                                        : match_sum(rewrite, &found));
   int head_axis = is_shared_along(found.cosines, 1) && is_shared_along(found.sines, 1) ? 1 : 2;
   TN_REQUIRE(is_shared_along(found.cosines, head_axis) && is_shared_along(found.sines, head_axis),
              "the angles differ from head to head");

@@ -117,6 +117,21 @@ static bool select_part(const tn_value *part, tn_view *axes, tn_dim *offset) {
   return narrow(&axes[axis], start, length, offset);
 }
 
+/* For a Gather that takes each position of an axis several times in a row. */
+static bool stutter(const tn_node *gather, tn_view *axes) {
+  const tn_type *whole = tn_node_read(gather, 0)->type;
+  int64_t axis = (tn_int_setting(gather, "axis") + whole->rank) % whole->rank,
+          indices[TN_MAX_CONTENTS];
+  int count = tn_known_integers(tn_node_read(gather, 1), indices, TN_MAX_CONTENTS);
+  tn_dim times;
+  bool repeats =
+      count > 1 && divides(tn_dim_of(count), whole->dims[axis], &times) && tn_dim_is_fixed(times);
+  for (int i = 0; repeats && i < count; i++) {
+    repeats = indices[i] == i / times.constant;
+  }
+  return repeats && append(&axes[axis], (tn_view_run){times, tn_dim_of(0)});
+}
+
 /* For an Expand or a Tile, each of which repeats whole axes. */
 static bool repeat(const tn_type *from, const tn_type *to, const tn_view *axes, tn_view *view) {
   for (int axis = 0; axis < to->rank; axis++) {
@@ -152,7 +167,8 @@ static bool move(const tn_value *value, tn_view *view) {
   }
   bool transposes = node->code == TN_OP_TRANSPOSE;
   tn_ints order = transposes ? tn_ints_setting(node, "perm") : (tn_ints){0};
-  known = transposes || select_part(value, axes, &view->offset);
+  known = transposes || (node->code == TN_OP_GATHER && stutter(node, axes)) ||
+          select_part(value, axes, &view->offset);
   for (int axis = 0; known && axis < from->rank; axis++) {
     int64_t source = order.items ? order.items[axis] : transposes ? -1 - axis : axis;
     known = append_all(view, &axes[source < 0 ? source + from->rank : source]);
