@@ -29,7 +29,8 @@ CASES = [
 def main() -> None:
     random = np.random.default_rng(0)
     arrays = {name: random.random(shape, np.float32) for name, shape in [("a", (4, 8)), ("b", (4, 8)), ("w", (8, 4))]}
-    names = [{"ops": crt.ops} | {name: crt.tensor(array) for name, array in arrays.items()}, {"np": np} | arrays]
+    tensors = {name: crt.tensor(array) for name, array in arrays.items()}
+    names: list[dict[str, object]] = [{"ops": crt.ops, **tensors}, {"np": np, **arrays}]
     print("| call | TenonRT, µs | NumPy, µs | ratio |\n| --- | ---: | ---: | ---: |")
     for case in CASES:
         timers = [timeit.Timer(statement, globals=known) for statement, known in zip(case, names, strict=True)]

@@ -68,7 +68,7 @@ class SymbolicSize:
     __mod__, __rmod__ = _method("__mod__"), _method("__rmod__")
     __pow__, __rpow__ = _method("__pow__"), _method("__rpow__")
     __lt__, __le__, __gt__, __ge__ = _method("__lt__"), _method("__le__"), _method("__gt__"), _method("__ge__")
-    __eq__, __ne__ = _method("__eq__"), _method("__ne__")  # type: ignore[assignment]
+    __eq__, __ne__ = _method("__eq__"), _method("__ne__")
 
     def __neg__(self) -> Any:
         return 0 - self

@@ -161,7 +161,7 @@ def require_tensor(what: str, data: object) -> Tensor:
 def as_operand(operand: Any) -> object:
     """What an eager operator does not read as it is, as something that it does."""
     for kinds, plain in [(np.bool_, bool), (int | np.integer, int), (float | np.floating, float)]:
-        if isinstance(operand, kinds):  # type: ignore[arg-type]
+        if isinstance(operand, kinds):
             return plain(operand)
     if isinstance(operand, list | tuple | range):
         return list(operand)
