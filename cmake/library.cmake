@@ -56,3 +56,8 @@ target_link_options(tenonrt PRIVATE LINKER:-z,nodelete)
 
 add_library(tenonrt_static STATIC EXCLUDE_FROM_ALL ${objects})
 target_link_libraries(tenonrt_static INTERFACE tenonrt_internal)
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/bench/products.c)
+  add_executable(bench_products EXCLUDE_FROM_ALL bench/products.c)
+  target_link_libraries(bench_products PRIVATE tenonrt_static)
+endif()
