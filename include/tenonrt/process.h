@@ -6,8 +6,8 @@
 
 TN_API const char *tn_version(void);
 
-/* The kernels in use: "portable", "avx2", "avx512" or "neon". It is the best set that the CPU has,
- * capped by the environment's TENONRT_ISA. */
+/* The kernels in use: "portable", "avx2", "avx512", "amx" or "neon". It is the best set that the
+ * CPU has, capped by the environment's TENONRT_ISA; "amx" is taken only if that names it. */
 TN_API const char *tn_cpu_isa(void);
 
 /* How many threads a run may use, the caller's included: 1 to 1024. The default is
@@ -16,7 +16,8 @@ TN_API tn_error *tn_set_num_threads(int count);
 TN_API int tn_get_num_threads(void);
 
 /* Long calls on this thread ask `check` about ten times a second, and end with the error that it
- * returns, if any, which should have the code TN_INTERRUPTED. It replaces the thread's earlier check; NULL removes it. */
+ * returns, if any, which should have the code TN_INTERRUPTED. It replaces the thread's earlier
+ * check; NULL removes it. */
 typedef tn_error *tn_interrupt_check(void *user);
 TN_API void tn_watch_interrupts(tn_interrupt_check *check, void *user, tn_destructor *destroy);
 

@@ -13,14 +13,26 @@
 
 #ifdef __x86_64__
 #include <cpuid.h>
+#include <sys/syscall.h>
 #endif
 
 #include "tenonrt/process.h"
 
 const char *tn_isa_name(tn_isa isa) {
-  static const char *const names[TN_ISA_COUNT] = {"portable", "neon", "avx2", "avx512"};
+  static const char *const names[TN_ISA_COUNT] = {"portable", "neon", "avx2", "avx512", "amx"};
   return names[isa];
 }
+
+#ifdef __x86_64__
+/* Linux lets a process use the tiles only once it has asked for room to save them. */
+static bool obtain_tiles(void) {
+  enum { AMX_BF16 = 1 << 22, AMX_TILE = 1 << 24, REQUEST_PERMISSION = 0x1023, TILE_DATA = 18 };
+  unsigned a = 0, b = 0, c = 0, d = 0;
+  __get_cpuid_count(7, 0, &a, &b, &c, &d);
+  return (d & AMX_BF16) && (d & AMX_TILE) && tn_cpu_has_bfloat16() &&
+         syscall(SYS_arch_prctl, REQUEST_PERMISSION, TILE_DATA) == 0;
+}
+#endif
 
 bool tn_cpu_has(tn_isa isa) {
 #if defined(__x86_64__)
@@ -28,6 +40,9 @@ bool tn_cpu_has(tn_isa isa) {
   bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
   bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                 __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+  if (isa == TN_ISA_AMX) {
+    return avx2 && avx512 && obtain_tiles();
+  }
   return isa == TN_ISA_PORTABLE ||
          (avx2 && (isa == TN_ISA_AVX2 || (isa == TN_ISA_AVX512 && avx512)));
 #elif defined(__aarch64__)
@@ -62,8 +77,9 @@ static tn_isa active_isa;
 static void choose_isa(void) {
   const char *cap = getenv("TENONRT_ISA");
   for (tn_isa isa = TN_ISA_PORTABLE; isa < TN_ISA_COUNT; isa++) {
-    active_isa = tn_cpu_has(isa) ? isa : active_isa;
-    if (cap && !strcasecmp(cap, tn_isa_name(isa))) {
+    bool named = cap && !strcasecmp(cap, tn_isa_name(isa));
+    active_isa = (named || isa != TN_ISA_AMX) && tn_cpu_has(isa) ? isa : active_isa;
+    if (named) {
       break;
     }
   }

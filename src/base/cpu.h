@@ -9,6 +9,7 @@ typedef enum tn_isa {
   TN_ISA_NEON,
   TN_ISA_AVX2,
   TN_ISA_AVX512,
+  TN_ISA_AMX, /* Its vectors are those of AVX-512. */
   TN_ISA_COUNT
 } tn_isa;
 
@@ -20,7 +21,8 @@ bool tn_cpu_has(tn_isa isa);
 bool tn_cpu_has_bfloat16(void);
 bool tn_cpu_has_spare_adders(void);
 
-/* The best set that the CPU has, capped by TENONRT_ISA. */
+/* The best set that the CPU has, capped by TENONRT_ISA. AMX has yet to run on its
+ * hardware, so it is taken only if that names it. */
 tn_isa tn_active_isa(void);
 
 /* The physical cores in this process's affinity mask, held to its cgroup's quota. */

@@ -34,6 +34,7 @@
   TN_DECLARE_SET(family, portable, TN_ISA_PORTABLE)                                  \
   TN_VECTOR_SETS(TN_DECLARE_SET, family)                                             \
   static inline const tn_##family##_kernels *tn_##family##_kernels_for(tn_isa isa) { \
+    isa = isa == TN_ISA_AMX ? TN_ISA_AVX512 : isa;                                   \
     return TN_VECTOR_SETS(TN_SELECT_SET, family) & tn_##family##_kernels_portable;   \
   }
 

@@ -3,6 +3,9 @@
 
 const tn_scheme *tn_scheme_for(tn_isa isa, bool narrow) {
 #ifdef __x86_64__
+  if (isa == TN_ISA_AMX) {
+    return narrow ? &tn_amx_narrow_scheme : &tn_amx_split_scheme;
+  }
   if (isa == TN_ISA_AVX512 && narrow && tn_cpu_has_bfloat16()) {
     return &tn_bfloat16_scheme;
   }

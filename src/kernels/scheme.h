@@ -49,6 +49,12 @@ typedef struct tn_scheme {
   /* The size of results below which the error is too large, for one term of unit size. */
   float least_result;
 
+  /* Cycles for a row: of each multiply-add, of storing each result, of encoding each element, and
+   * of the rest. */
+  struct {
+    float term, column, depth, row;
+  } cost;
+
   /* Pads and encodes up to a block of `x * factor`. `x` may be the row's words. */
   void (*encode_row)(const float *x, size_t depth, float factor, tn_encoded_row *row);
 
@@ -66,7 +72,8 @@ typedef struct tn_scheme {
 const tn_scheme *tn_scheme_for(tn_isa isa, bool narrow);
 
 #ifdef __x86_64__
-extern const tn_scheme tn_paired_scheme, tn_bfloat16_scheme;
+extern const tn_scheme tn_paired_scheme, tn_bfloat16_scheme, tn_amx_split_scheme,
+    tn_amx_narrow_scheme;
 #endif
 
 static inline size_t tn_block_depth(const tn_scheme *scheme) {

@@ -22,4 +22,16 @@ static TN_ALWAYS_INLINE void tn_vstore_bfloat16(void *target, tn_vf32 x) {
   memcpy(target, &halves, sizeof halves);
 }
 
+/* Writes `count` floats two to a word, and zeros up to `padded` and a whole vector. */
+static TN_ALWAYS_INLINE void tn_narrow_row(const float *x, size_t count, size_t padded,
+                                           float *words) {
+  size_t k = 0;
+  for (; k + TN_LANES <= count; k += TN_LANES) {
+    tn_vstore_bfloat16(words + k / 2, tn_vload(x + k));
+  }
+  for (; k < padded; k += TN_LANES) {
+    tn_vstore_bfloat16(words + k / 2, tn_vload_padded(x, k, count));
+  }
+}
+
 #endif

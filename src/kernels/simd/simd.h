@@ -30,7 +30,12 @@ typedef uint32_t tn_vu32 __attribute__((vector_size(sizeof(tn_vf32))));
 /* For reading weights where they lie in a file. */
 typedef float tn_unaligned_f32 __attribute__((aligned(1), may_alias));
 
+/* Given a count, Clang unrolls by it before inlining has made the loop's length a constant. */
+#ifdef __clang__
+#define TN_UNROLL _Pragma("clang loop unroll(full)")
+#else
 #define TN_UNROLL _Pragma("GCC unroll 32")
+#endif
 
 static TN_ALWAYS_INLINE tn_vf32 tn_vzero(void) { return tn_vsplat(0); }
 
@@ -56,6 +61,11 @@ static TN_ALWAYS_INLINE void tn_vstore_up_to(float *target, tn_vf32 vector, size
   } else {
     tn_vstore_first(target, vector, count);
   }
+}
+
+/* From `index` on, of `count` floats that go on as zeros. */
+static TN_ALWAYS_INLINE tn_vf32 tn_vload_padded(const float *source, size_t index, size_t count) {
+  return index < count ? tn_vload_up_to(source + index, count - index) : tn_vzero();
 }
 
 /* These bring a line into the second cache. It may lie past an operand. */

@@ -331,8 +331,14 @@ static void multiply(const tn_scheme *scheme, const tn_product *p, const tn_enco
   t.panel = p->b.data;
   t.rows = rows;
   t.failures = 0;
+  if (scheme->enter) {
+    scheme->enter();
+  }
   for (size_t block = 0, blocks = tn_depth_blocks(scheme, p->depth); block < blocks; block++) {
     multiply_block(&t, block, blocks);
+  }
+  if (scheme->leave) {
+    scheme->leave();
   }
   if (t.failures > 0) {
     redo_failures(&t);

@@ -3,7 +3,11 @@
 
 #include "kernels/x86/tile.h"
 
-enum { VECTORS = TN_TILE_VECTORS, ROUND_WORDS = TN_ROUND_LINES / VECTORS };
+enum {
+  VECTORS = TN_TILE_VECTORS,
+  ROUND_WORDS = TN_ROUND_LINES / VECTORS,
+  ROUND_DEPTH = 2 * ROUND_WORDS
+};
 
 static TN_ALWAYS_INLINE void add_word(const int rows, const tn_encoded_row *a, size_t k,
                                       const float *b, tn_tile_sums sums) {
@@ -40,17 +44,14 @@ static TN_ALWAYS_INLINE void multiply_tile(const int rows, const bool eager,
 TN_DEFINE_TILES(multiply, multiply_tile)
 
 static void encode_row(const float *x, size_t depth, float factor, tn_encoded_row *row) {
-  size_t padded = tn_round_up(depth, tn_bfloat16_scheme.depth_multiple);
-  for (size_t k = 0; k < padded; k += TN_LANES) {
-    tn_vstore_bfloat16(row->words + k / 2,
-                       k < depth ? tn_vload_up_to(x + k, depth - k) : tn_vzero());
-  }
+  tn_narrow_row(x, depth, tn_round_up(depth, ROUND_DEPTH), row->words);
 }
 
 const tn_scheme tn_bfloat16_scheme = {
     .tile_rows = TN_TILE_ROWS,
-    .depth_multiple = (size_t)2 * ROUND_WORDS,
+    .depth_multiple = ROUND_DEPTH,
     .narrow = true,
+    .cost = {.term = 1.0F / 62, .column = 0.3F, .depth = 0.1F, .row = 25},
     .encode_row = encode_row,
     .multiply = multiply,
 };

@@ -105,7 +105,7 @@ static TN_ALWAYS_INLINE void encode_vectors(const float *x, size_t count, float 
   tn_vf32 next = tn_vzero();
   TN_UNROLL for (size_t i = GROUP; i-- > 0;) {
     size_t k = i * TN_LANES;
-    tn_vf32 these = (k < count ? tn_vload_up_to(x + k, count - k) : tn_vzero()) * factor;
+    tn_vf32 these = tn_vload_padded(x, k, count) * factor;
     tn_vf32 partners = (tn_vf32)_mm512_alignr_epi32((__m512i)next, (__m512i)these, 1);
     products[i] = _mm512_mask3_fmadd_ps(these, partners, products[i], group_starts[i]);
     tn_vstore(words + k, these);
@@ -140,6 +140,7 @@ const tn_scheme tn_paired_scheme = {
     .tile_rows = TN_TILE_ROWS,
     .depth_multiple = GROUP,
     .least_result = 1.0F / 16,
+    .cost = {.term = 1.0F / 42, .column = 0.4F, .depth = 0.25F, .row = 50},
     .encode_row = encode_row,
     .encode_weights = encode_weights,
     .multiply = multiply,

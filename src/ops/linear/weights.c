@@ -6,21 +6,21 @@
 #include "kernels/convert.h"
 
 enum {
-  SIDE = 64,               /* Of the squares in which weights are read. No panel is wider. */
+  SIDE = 64, /* Of the squares in which weights are read. No panel is wider. */
+  PACKED_COLUMNS = 256,
   CACHED_ROWS = 640 << 10, /* Bytes of encoded rows that stay in the second cache. */
   FEWEST_BLOCK_ROWS = 64,  /* With fewer, fetching the weights takes longer than using them. */
   FEWEST_PART_PANELS = 4,  /* With fewer, encoding the rows takes too much of the time. */
 };
 
-/* Whether a scheme saves more than encoding a row, settling its sums and padding cost. These are
- * measured cycles for one row. */
+/* Whether a scheme saves more than it costs, beside a plain tile's two vectors in a cycle. */
 static bool pays(const tn_scheme *scheme, const tn_panels *plain) {
-  double depth = (double)plain->depth;
-  double vectors = (double)tn_round_up(plain->columns, plain->kernels->lanes);
-  double columns = (double)tn_round_up(plain->columns, TN_SCHEME_COLUMNS);
-  double cycles = scheme->narrow ? columns * (depth / 62 + 0.3) + depth * 0.1 + 25
-                                 : columns * (depth / 42 + 0.4) + depth * 0.25 + 50;
-  return cycles < vectors * depth / 32;
+  float depth = (float)tn_round_up(plain->depth, scheme->depth_multiple);
+  float columns = (float)tn_round_up(plain->columns, TN_SCHEME_COLUMNS);
+  float cycles = columns * (depth * scheme->cost.term + scheme->cost.column) +
+                 depth * scheme->cost.depth + scheme->cost.row;
+  return cycles <
+         (float)tn_divide_up(plain->columns, plain->kernels->lanes) * (float)plain->depth / 2;
 }
 
 tn_weights tn_weights_for(tn_target target, tn_weights_shape shape) {
@@ -70,40 +70,55 @@ static void read_rows(const panel_source *source, size_t first, size_t rows, flo
   kernels->pack(square, rows, source->columns, target, pitch);
 }
 
-static void pack_panel(const panel_source *source, void *panel) {
+/* Puts up to SIDE of the source's rows in their places in a panel. */
+static void pack_square(const panel_source *source, size_t first, void *panel) {
   const tn_weights *weights = source->weights;
   size_t depth = weights->panels.depth, width = weights->panels.width, taps = weights->taps;
+  size_t rows = TN_MIN(depth - first, SIDE), tap = first % taps, channel = first / taps;
   _Alignas(TN_ALIGNMENT) float square[SIDE * SIDE];
-  memset(square, 0, TN_MIN(depth, SIDE) * width * sizeof(float));
-  for (size_t first = 0, tap = 0, channel = 0; first < depth; first += SIDE) {
-    size_t rows = TN_MIN(depth - first, SIDE);
-    read_rows(source, first, rows, square, width);
-    for (size_t i = 0, channels = depth / taps; i < rows; i++) {
-      size_t k = tap * channels + channel;
-      if (weights->scheme) {
-        weights->driver->put(weights->scheme, panel, depth, k, square + i * width);
-      } else {
-        memcpy((float *)panel + k * width, square + i * width, width * sizeof(float));
-      }
-      tap = tap + 1 < taps ? tap + 1 : 0;
-      channel += tap == 0;
-    }
+  if (source->columns < width) {
+    memset(square, 0, rows * width * sizeof(float));
   }
-  if (weights->scheme) {
-    weights->driver->seal(weights->scheme, panel, depth);
+  read_rows(source, first, rows, square, width);
+  for (size_t i = 0, channels = depth / taps; i < rows; i++) {
+    size_t k = tap * channels + channel;
+    if (weights->scheme) {
+      weights->driver->put(weights->scheme, panel, depth, k, square + i * width);
+    } else {
+      memcpy((float *)panel + k * width, square + i * width, width * sizeof(float));
+    }
+    tap = tap + 1 < taps ? tap + 1 : 0;
+    channel += tap == 0;
   }
 }
 
+static panel_source source_of(const tn_weights *weights, tn_dtype dtype, const char *data,
+                              size_t item) {
+  const tn_panels *p = &weights->panels;
+  size_t size = tn_dtype_size(dtype), panel = item % p->count;
+  tn_matrix matrix = {data + item / p->count * p->depth * p->columns * size, p->row_stride,
+                      p->column_stride};
+  return (panel_source){weights, dtype, tn_matrix_from(matrix, 0, panel * p->width, size),
+                        tn_panel_columns(p, panel)};
+}
+
+/* Where the source's rows cross the panels, several are filled together, to read it in runs. */
 static void pack_panels(const tn_weights *weights, tn_dtype dtype, const char *data, char *packed,
                         size_t begin, size_t end) {
   const tn_panels *p = &weights->panels;
-  size_t size = tn_dtype_size(dtype);
-  for (size_t item = begin; item < end; item++) {
-    size_t panel = item % p->count, offset = item / p->count * p->depth * p->columns;
-    tn_matrix matrix = {data + offset * size, p->row_stride, p->column_stride};
-    panel_source source = {weights, dtype, tn_matrix_from(matrix, 0, panel * p->width, size),
-                           tn_panel_columns(p, panel)};
-    pack_panel(&source, packed + item * weights->panel_size);
+  size_t together = p->column_stride == 1 ? tn_divide_up(PACKED_COLUMNS, p->width) : 1;
+  for (; begin < end; begin += together) {
+    size_t stop = TN_MIN(begin + together, end);
+    for (size_t first = 0; first < p->depth; first += SIDE) {
+      for (size_t item = begin; item < stop; item++) {
+        panel_source source = source_of(weights, dtype, data, item);
+        pack_square(&source, first, packed + item * weights->panel_size);
+      }
+    }
+    for (size_t item = begin; weights->scheme && item < stop; item++) {
+      weights->driver->seal(weights->scheme, (void *)(packed + item * weights->panel_size),
+                            p->depth);
+    }
   }
 }
 

@@ -127,12 +127,19 @@ static void check_hostile_numbers(subject tested) {
 }
 
 static void for_each_scheme(void (*test)(subject tested)) {
+  extern const tn_scheme split_stand_in, narrow_stand_in;
+  test((subject){&split_stand_in, tn_scheme_kernels_for(tn_active_isa())});
+  test((subject){&narrow_stand_in, tn_scheme_kernels_for(TN_ISA_PORTABLE)});
 #ifdef __x86_64__
   if (tn_cpu_has(TN_ISA_AVX512)) {
     const tn_scheme_kernels *driver = tn_scheme_kernels_for(TN_ISA_AVX512);
     test((subject){&tn_paired_scheme, driver});
     if (tn_cpu_has_bfloat16()) {
       test((subject){&tn_bfloat16_scheme, driver});
+    }
+    if (tn_active_isa() == TN_ISA_AMX) {
+      test((subject){&tn_amx_split_scheme, driver});
+      test((subject){&tn_amx_narrow_scheme, driver});
     }
   }
 #endif
