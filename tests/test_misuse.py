@@ -107,9 +107,11 @@ def test_a_handle_cannot_be_made_empty(cls):
 @pytest.mark.parametrize("duplicate", [copy.copy, pickle.dumps])
 def test_a_handle_is_not_duplicated_behind_the_librarys_back(mlp, duplicate):
     mlp.finalize()
-    for handle in (mlp, mlp.inputs()[0], builder()):
+    for handle in (mlp.inputs()[0], builder()):
         with pytest.raises(TypeError):
             duplicate(handle)
+    with pytest.raises(crt.InvalidArgumentError, match="finalized"):
+        duplicate(mlp)
     computes(mlp, [X], mlp_of(X))
 
 

@@ -64,6 +64,7 @@ TN_API tn_error *tn_graph_find_nodes_if(tn_graph *graph, tn_node_predicate *pred
  */
 TN_API tn_error *tn_graph_summary(tn_graph *graph, char **out);
 
+TN_API tn_graph *tn_node_graph(const tn_node *node);
 TN_API const char *tn_node_name(const tn_node *node);
 
 /* The names of many nodes of one graph, at a fraction of the cost of asking for each. */

@@ -16,10 +16,11 @@
 #include "tenonrt/path.h"
 #include "tenonrt/pattern.h"
 #include "tenonrt/process.h"
+#include "tenonrt/rule.h"
 #include "tenonrt/run.h"
+#include "tenonrt/save.h"
 #include "tenonrt/structure.h"
 #include "tenonrt/trace.h"
-#include "tenonrt/save.h"
 #include "tenonrt/walk.h"
 
 #endif

@@ -1,6 +1,6 @@
 from libc.stdint cimport int64_t
 
-from tenonrt._native.c cimport flag, tn_error, tn_node, tn_op_code
+from tenonrt._native.c cimport tn_node_predicate, tn_op_code
 from tenonrt._native.core cimport Scratch
 from tenonrt._native.graph cimport GraphHandle
 
@@ -8,7 +8,7 @@ cdef extern from "tenonrt/pattern.h" nogil:
     ctypedef struct tn_pattern_node:
         const tn_op_code *codes
         size_t code_count
-        tn_error *(*predicate)(void *user, tn_node *node, flag *accepted) noexcept nogil
+        tn_node_predicate predicate
         void *user
 
     ctypedef struct tn_pattern_edge:
@@ -24,5 +24,6 @@ cdef extern from "tenonrt/pattern.h" nogil:
         const tn_pattern_edge *edges
         size_t edge_count
 
-# A Pattern as it is now, whose predicates are asked about nodes of `graph`. It lives as long as `scratch`.
-cdef tn_pattern pattern_of(Scratch scratch, GraphHandle graph, object pattern) except *
+# A Pattern as it is now, which lives as long as `scratch`. `ask` is handed each predicate: as a Callback on `graph`, or
+# bare if that is None.
+cdef tn_pattern pattern_of(Scratch scratch, object pattern, tn_node_predicate ask, GraphHandle graph) except *

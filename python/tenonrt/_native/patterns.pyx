@@ -16,7 +16,7 @@ cdef extern from "tenonrt/pattern.h" nogil:
     tn_error *tn_graph_find_nodes_by_name(tn_graph *graph, const char *regex, tn_name_match match, tn_node_list *out)
 
 
-cdef int fill_node(Scratch scratch, GraphHandle graph, entry, tn_pattern_node *node) except -1:
+cdef int fill_node(Scratch scratch, entry, tn_node_predicate ask, GraphHandle graph, tn_pattern_node *node) except -1:
     cdef tn_op_code *codes
     if isinstance(entry, tuple):
         codes = <tn_op_code *>scratch.allocate(len(entry), sizeof(tn_op_code))
@@ -24,9 +24,9 @@ cdef int fill_node(Scratch scratch, GraphHandle graph, entry, tn_pattern_node *n
             codes[i] = <tn_op_code>to_int(code)
         node.codes, node.code_count = codes, len(entry)
     elif entry is not None:
-        callback = Callback(graph, entry)
+        callback = entry if graph is None else Callback(graph, entry)
         scratch.kept.append(callback)
-        node.predicate, node.user = ask_about_node, <void *>callback
+        node.predicate, node.user = ask, <void *>callback
     return 0
 
 
@@ -38,13 +38,13 @@ cdef size_t place_of(place) except? 0:
     return <size_t>to_count(place, "a place in a pattern", 0)
 
 
-cdef tn_pattern pattern_of(Scratch scratch, GraphHandle graph, object pattern) except *:
+cdef tn_pattern pattern_of(Scratch scratch, object pattern, tn_node_predicate ask, GraphHandle graph) except *:
     cdef tuple entries = tuple(pattern._entries), links = tuple(pattern._edges)
     cdef tn_pattern_node *nodes = <tn_pattern_node *>scratch.allocate(len(entries), sizeof(tn_pattern_node))
     cdef tn_pattern_edge *edges = <tn_pattern_edge *>scratch.allocate(len(links), sizeof(tn_pattern_edge))
     cdef size_t i
     for i, entry in enumerate(entries):
-        fill_node(scratch, graph, entry, &nodes[i])
+        fill_node(scratch, entry, ask, graph, &nodes[i])
     for i, (src, dst, src_port, dst_port) in enumerate(links):
         edges[i] = tn_pattern_edge(place_of(src), place_of(dst), port_of(src_port), port_of(dst_port))
     return tn_pattern(sizeof(tn_pattern), nodes, len(entries), edges, len(links))
@@ -52,7 +52,7 @@ cdef tn_pattern pattern_of(Scratch scratch, GraphHandle graph, object pattern) e
 
 def find_pattern(GraphHandle graph not None, pattern):
     cdef Scratch scratch = Scratch()
-    cdef tn_pattern wanted = pattern_of(scratch, graph, pattern)
+    cdef tn_pattern wanted = pattern_of(scratch, pattern, ask_about_node, graph)
     cdef tn_node_list found
     with nogil:
         error = tn_graph_find_pattern(graph.pointer, &wanted, &found)
@@ -63,7 +63,7 @@ def find_pattern(GraphHandle graph not None, pattern):
 
 def explain_mismatch(GraphHandle graph not None, pattern, place, node):
     cdef Scratch scratch = Scratch()
-    cdef tn_pattern wanted = pattern_of(scratch, graph, pattern)
+    cdef tn_pattern wanted = pattern_of(scratch, pattern, ask_about_node, graph)
     cdef size_t at = place_of(place)
     cdef tn_node *anchor = node_of(node)
     cdef char *text

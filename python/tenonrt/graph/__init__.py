@@ -29,6 +29,7 @@ from tenonrt.graph._paths import WeightedPath as WeightedPath
 from tenonrt.graph._patterns import Match as Match
 from tenonrt.graph._patterns import NameMatch as NameMatch
 from tenonrt.graph._patterns import Pattern as Pattern
+from tenonrt.graph._patterns import RewriteMatch as RewriteMatch
 from tenonrt.graph._shapes import DimDomain as DimDomain
 from tenonrt.graph._shapes import DimKind as DimKind
 from tenonrt.graph._shapes import InputShape as InputShape

@@ -6,13 +6,13 @@ import enum
 import itertools
 import operator
 from collections.abc import Callable, Iterable
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 from tenonrt._arguments import instance, listed, wrong_type
 from tenonrt._native import patterns as native
 from tenonrt._native.graph import GraphHandle
 from tenonrt.graph._op_code import OpCode
-from tenonrt.graph._views import Node
+from tenonrt.graph._views import Node, Value
 
 Entry: TypeAlias = OpCode | Iterable[OpCode] | Callable[[Node], object] | None
 
@@ -62,6 +62,20 @@ class Match(tuple[Node, ...]):
 
     def __repr__(self) -> str:
         return f"Match({list(self)})"
+
+
+class RewriteMatch(Match):
+    """An occurrence that a rule is asked to replace."""
+
+    inputs: list[Value]
+    """Each value that it reads from outside once, constants too, in the order of the pattern and then by port."""
+    outputs: list[Value]
+    """Those of the pattern's last nodes."""
+
+    def __new__(cls, nodes: Iterable[Node], inputs: list[Value], outputs: list[Value]) -> Self:
+        match = super().__new__(cls, nodes)
+        match.inputs, match.outputs = inputs, outputs
+        return match
 
 
 class Matching(GraphHandle):

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, overload
 
+from tenonrt._arguments import instance, wrong_type
+from tenonrt._native import rules
+from tenonrt.graph._patterns import Pattern, RewriteMatch
 from tenonrt.graph._transform import BUILT_IN, Transform
 from tenonrt.graph._transform import defaults as defaults
 
@@ -56,3 +59,31 @@ def transform(name_or_fn: str | Callable[[ModelGraph], object], /) -> object:
     if isinstance(name_or_fn, str):
         return lambda fn: Transform(name_or_fn, fn)
     return Transform(getattr(name_or_fn, "__name__", "transform"), name_or_fn)
+
+
+def rewrite(
+    name: str,
+    pattern: Pattern,
+    replacement: Callable[..., object],
+    condition: Callable[[RewriteMatch], object] | None = None,
+) -> Transform:
+    """A transform that replaces each occurrence of a pattern, in subgraphs too.
+
+    `replacement(match, *tensors)` is traced on a stand-in for each of `match.inputs`, and returns a tensor for each of
+    `match.outputs`. An occurrence is passed over if `condition(match)` is false, or if one of its other values is read
+    outside or is a graph output.
+    """
+    if not callable(replacement):
+        raise wrong_type("replacement", "callable", replacement)
+    if condition is not None and not callable(condition):
+        raise wrong_type("condition", "callable", condition)
+    return Transform._of(
+        rules.new_rule(name, instance("pattern", pattern, Pattern), RewriteMatch, condition, replacement)
+    )
+
+
+def rule(
+    pattern: Pattern, *, name: str | None = None, condition: Callable[[RewriteMatch], object] | None = None
+) -> Callable[[Callable[..., object]], Transform]:
+    """`rewrite` as a decorator of the replacement, whose name it takes by default."""
+    return lambda fn: rewrite(getattr(fn, "__name__", "rule") if name is None else name, pattern, fn, condition)
