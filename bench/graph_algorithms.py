@@ -2,7 +2,8 @@
 
 The graph is a stack of attention layers whose mask reaches every one. Each time is the least of several turns, and
 includes freeing the result. TenonRT gives Node views and rustworkx integers, and neither is asked for a path's edges. A
-warm query finds the graph's index cached; a cold one is the first after an edit, and builds it.
+warm query finds the graph's index cached; a cold one is the first after an edit, and builds it. Both find the views
+of the nodes kept from an earlier query.
 """
 
 import argparse

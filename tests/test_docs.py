@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from doc_models import write_models
 
+from tenonrt.graph import OpCode
+
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -25,3 +27,13 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
 def test_the_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", EXAMPLE.sub("", page.read_text()))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_list_of_operators_is_the_table():
+    section = (ROOT / "docs/running.md").read_text().split("exceptions below:\n\n")[1].split("\n\n")[0]
+    assert re.findall(r"\w+", section) == sorted(OpCode.__members__.keys() - {"Input", "Custom"})
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []

@@ -67,6 +67,9 @@ TN_API tn_error *tn_graph_summary(tn_graph *graph, char **out);
 TN_API tn_graph *tn_node_graph(const tn_node *node);
 TN_API const char *tn_node_name(const tn_node *node);
 
+/* A number for tables on the side: small, and different for each node that is in the graph now. */
+TN_API size_t tn_node_id(const tn_node *node);
+
 /* The names of many nodes of one graph, at a fraction of the cost of asking for each. */
 TN_API void tn_node_names(tn_node_list nodes, const char **names);
 

@@ -5,6 +5,7 @@
 #include "query/index.h"
 
 tn_graph *tn_node_graph(const tn_node *node) { return node->graph; }
+size_t tn_node_id(const tn_node *node) { return node->index; }
 const char *tn_node_name(const tn_node *node) { return TN_LOCKED(node->graph, node->name); }
 bool tn_node_is_removed(const tn_node *node) { return TN_LOCKED(node->graph, node->removed); }
 tn_op_code tn_node_code(const tn_node *node) { return node->code; }

@@ -141,7 +141,9 @@ static tn_error *find_occurrence(sweep *self, tn_rewrite *rewrite) {
     tn_node *const *found = NULL;
     self->failure = tn_matcher_next(self->matcher, &found);
     if (self->failure || !found) {
-      return refusal ? refusal : explain_mismatch(self);
+      return refusal         ? refusal
+             : self->failure ? tn_invalid("a predicate failed")
+                             : explain_mismatch(self);
     }
     tn_error_release(refusal);
     refusal = describe(self, rewrite, found);

@@ -3,6 +3,11 @@ from tenonrt._native.core cimport Handle, Scratch
 
 cdef class GraphHandle(Handle):
     cdef tn_graph *pointer
+    # Node views by id, kept since making them is most of a query's time. They hold `twin`, a second handle of the same
+    # graph that keeps none, so that no cycle delays the release of the weights.
+    cdef list node_views
+    cdef GraphHandle twin
+    cdef bint is_twin
 
 # An instance of `cls`, a subclass of GraphHandle, which takes the reference over.
 cdef GraphHandle adopt_graph(object cls, tn_graph *pointer)

@@ -156,3 +156,7 @@ def explain(GraphHandle graph not None, node, list handles not None, choices):
         return decode(text)
     finally:
         tn_free_result(text)
+
+
+def same_graph(GraphHandle graph not None, GraphHandle other not None):
+    return graph.pointer == other.pointer

@@ -5,6 +5,7 @@ from libc.string cimport strcmp
 from tenonrt._native.attribute cimport read_attributes, tn_attribute
 from tenonrt._native.c cimport *
 from tenonrt._native.core cimport *
+from tenonrt._native.graph cimport adopt_graph
 from tenonrt._native.spec cimport take_spec
 from tenonrt._native.tensor cimport adopt_data
 
@@ -37,6 +38,7 @@ cdef extern from "tenonrt/node.h" nogil:
     tn_value *tn_graph_output(tn_graph *graph, size_t index)
     tn_error *tn_graph_node(tn_graph *graph, const char *name, tn_node **out)
 
+    size_t tn_node_id(const tn_node *node)
     const char *tn_node_name(const tn_node *node)
     void tn_node_names(tn_node_list nodes, const char **names)
     bint tn_node_is_removed(const tn_node *node)
@@ -161,6 +163,22 @@ cdef inline NodeHandle view_key(GraphHandle graph, Key key):
     return view
 
 
+cdef inline NodeHandle kept_view(GraphHandle graph, Key key):
+    if graph.twin is None:
+        graph.node_views = []
+        graph.twin = adopt_graph(type(graph), tn_graph_retain(graph.pointer))
+        graph.twin.is_twin = True
+    cdef list kept = graph.node_views
+    cdef Py_ssize_t at = tn_node_id(key.node)
+    if at >= len(kept):
+        kept.extend([None] * (at + 1))
+    cdef NodeHandle view = <NodeHandle>kept[at]
+    if view is None or view.key.name != key.name:
+        view = view_key(graph.twin, key)
+        kept[at] = view
+    return view
+
+
 cdef NodeHandle view_node(GraphHandle graph, tn_node *node):
     return view_key(graph, key_of(node)) if node else None
 
@@ -196,13 +214,15 @@ cdef list view_nodes(GraphHandle graph, tn_node_list nodes):
     cdef const char *names[BATCH]
     cdef list views = [None] * nodes.count
     cdef size_t done = 0, count, i
+    cdef bint keeps = nodes.count >= BATCH and not graph.is_twin
     cdef bint was_collecting = pause_collector()
     try:
         while done < nodes.count:
             count = min(<size_t>BATCH, nodes.count - done)
             tn_node_names(tn_node_list(nodes.items + done, count), names)
             for i in range(count):
-                views[done + i] = view_key(graph, Key(names[i], nodes.items[done + i]))
+                key = Key(names[i], nodes.items[done + i])
+                views[done + i] = kept_view(graph, key) if keeps else view_key(graph, key)
             done += count
     finally:
         resume_collector(was_collecting)

@@ -93,7 +93,7 @@ class Optimizing(GraphHandle):
         A fusion is tried at its most telling operator: the Sigmoid of a Swish, the Softmax of an attention.
         A name may be that of a node in a subgraph. The graph is left as it was.
         """
-        if isinstance(node, Node) and node._graph is not self:
+        if isinstance(node, Node) and not native.same_graph(self, node._graph):
             raise InvalidArgumentError(f"explain: the node {node.name!r} belongs to another graph")
         entries, options = _plan(transforms, defaults, choices)
         name = node.name if isinstance(node, Node) else node

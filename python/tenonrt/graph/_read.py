@@ -46,13 +46,13 @@ class Reading(GraphHandle):
         """The inputs, the outputs, the operators by type and the size of the weights, for people to read."""
         return native.summary(self)
 
-    def to_networkx(self) -> networkx.MultiDiGraph[Node]:
+    def to_networkx(self) -> networkx.MultiDiGraph:
         """A graph of the Nodes, whose edges have the keys `(src_port, dst_port)`."""
         try:
             import networkx
         except ImportError as error:
             raise ImportError("to_networkx needs networkx: pip install 'tenonrt[networkx]'") from error
-        result: networkx.MultiDiGraph[Node] = networkx.MultiDiGraph()
+        result = networkx.MultiDiGraph()
         result.add_nodes_from(self.nodes())
         for edge in self.edges():
             result.add_edge(edge.src(), edge.dst(), key=(edge.src_port(), edge.dst_port()))
