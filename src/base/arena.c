@@ -12,7 +12,9 @@ enum { GUARD = 16 };
 enum { GUARD = 0 };
 #endif
 
-enum { ALIGNMENT = 16, FIRST_BLOCK = 2048, LARGEST_DOUBLING = 1 << 20 };
+/* Blocks grow large enough for huge pages, without which walking a big graph is bound by the TLB.
+ */
+enum { ALIGNMENT = 16, FIRST_BLOCK = 2048, LARGEST_DOUBLING = 32 << 20, PLAIN_BLOCK = 1 << 20 };
 
 typedef struct tn_arena_block {
   struct tn_arena_block *previous;
@@ -29,7 +31,8 @@ typedef struct tn_arena_cleanup {
 static bool add_block(tn_arena *arena, size_t needed) {
   size_t size = arena->block ? TN_MIN(2 * arena->block->size, LARGEST_DOUBLING) : FIRST_BLOCK;
   size = TN_MAX(size, needed);
-  block *added = tn_reallocate(NULL, tn_size_add(sizeof(block), size));
+  size_t total = tn_size_add(sizeof(block), size);
+  block *added = size > PLAIN_BLOCK ? tn_allocate_buffer(total) : tn_reallocate(NULL, total);
   if (!added) {
     return false;
   }

@@ -15,6 +15,11 @@ from tenonrt.errors import InvalidArgumentError
 
 cdef extern from "Python.h":
     object PyType_GenericAlloc(void *cls, Py_ssize_t items)
+    # Under the limited API, Cython's own indexing of lists takes the long way round.
+    void *PyList_GetItem(object items, Py_ssize_t index) except NULL
+    int PyList_SetItem(object items, Py_ssize_t index, object stolen) except -1
+    Py_ssize_t PyList_Size(object items)
+    void Py_INCREF(object item)
 
 # Long lists of views are most of a query's time, so they skip the constructors. The memory starts as zeros, where an
 # assignment would expect None.
@@ -170,9 +175,9 @@ cdef inline NodeHandle kept_view(GraphHandle graph, Key key):
         graph.twin.is_twin = True
     cdef list kept = graph.node_views
     cdef Py_ssize_t at = tn_node_id(key.node)
-    if at >= len(kept):
+    if at >= PyList_Size(kept):
         kept.extend([None] * (at + 1))
-    cdef NodeHandle view = <NodeHandle>kept[at]
+    cdef NodeHandle view = <NodeHandle>PyList_GetItem(kept, at)
     if view is None or view.key.name != key.name:
         view = view_key(graph.twin, key)
         kept[at] = view
@@ -222,7 +227,9 @@ cdef list view_nodes(GraphHandle graph, tn_node_list nodes):
             tn_node_names(tn_node_list(nodes.items + done, count), names)
             for i in range(count):
                 key = Key(names[i], nodes.items[done + i])
-                views[done + i] = kept_view(graph, key) if keeps else view_key(graph, key)
+                view = kept_view(graph, key) if keeps else view_key(graph, key)
+                Py_INCREF(view)
+                PyList_SetItem(views, done + i, view)
             done += count
     finally:
         resume_collector(was_collecting)
