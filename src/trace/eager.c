@@ -141,6 +141,7 @@ static tn_error *store(tn_tensor *tensor, tn_tensor *contents) {
   if (recorder) {
     return tn_record_write(recorder, tensor, contents);
   }
+  TN_REQUIRE(contents->data, "%s has no data on the CPU", tn_show_data(contents).text);
   TN_TRY(tn_tensor_check_source(contents));
   memmove(tensor->data, contents->data, tensor->size);
   return NULL;

@@ -118,8 +118,10 @@ static tn_error *ask_for_dim(tn_recorder *self, tn_tensor *tensor, int axis, voi
 }
 
 tn_error *tn_record_dim(tn_recorder *recorder, tn_tensor *tensor, int axis, tn_tensor **out) {
-  tn_value *value = NULL;
-  TN_TRY(value_of(recorder, tensor, &value));
+  if (tensor->trace != recorder->number) {
+    return tn_stray_stand_in(tensor);
+  }
+  const tn_value *value = tensor->value;
   tn_entry *entry =
       tn_table_enter(&recorder->dims, recorder->arena, &value->type->dims[axis], sizeof(tn_dim));
   TN_NEED(entry);

@@ -8,7 +8,7 @@
  * and for each output after those, the live tensor or the argument to bind it to; its values may
  * since have been optimized away. The arena keeps it and the graph. */
 tn_error *tn_trace_in_arena(tn_function *function, void *user, tn_spec *const *signature,
-                            size_t input_count, const tn_trace_options *options, tn_arena *arena,
+                            size_t input_count, const tn_trace_options *given, tn_arena *arena,
                             tn_recording *recording, tn_graph **out);
 
 #endif
