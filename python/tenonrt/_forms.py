@@ -17,7 +17,7 @@ from tenonrt._tensor import Tensor, share
 from tenonrt.errors import Error
 
 # None for a tensor; else the object's type, what identifies the object, and for a container the forms of its items.
-Form: TypeAlias = "tuple[type, Any, tuple[Form, ...] | None] | None"
+Form: TypeAlias = tuple[type, Any, "tuple[Form, ...] | None"] | None
 
 _PLAIN = frozenset({type(None), bool, int, str, bytes, range})
 

@@ -140,6 +140,7 @@ class CompiledFunction(Generic[P, R]):
             raise wrong_type("compile: fn", "a function of tensors", fn)
         functools.update_wrapper(self, fn, updated=())
         self._fn = fn
+        self._name: str = getattr(fn, "__qualname__", type(fn).__qualname__)
         specs = [] if signature is None else listed("compile: signature", signature)
         self._signature = [instance("compile: an entry of the signature", spec, TensorSpec) for spec in specs]
         self._options = CaptureOptions() if options is None else instance("compile: options", options, CaptureOptions)
@@ -204,13 +205,10 @@ class CompiledFunction(Generic[P, R]):
         with self._capture.lock:
             return self._capture.machine.take_graph(ModelGraph)
 
-    @property
-    def _name(self) -> str:
-        return getattr(self._fn, "__qualname__", type(self._fn).__qualname__)
-
     def __reduce__(self) -> str | tuple[Any, ...]:
         """One that decorates a function goes by its name, as that would. Any other starts anew."""
-        if getattr(inspect.getmodule(self._fn), self._name, None) is self:
+        named: object = getattr(inspect.getmodule(self._fn), self._name, None)
+        if named is self:
             return self._name
         return type(self), (self._fn, self._signature, self._options)
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 import textwrap
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -71,15 +71,14 @@ class Module:
 
     training = False
 
-    if TYPE_CHECKING:
-        forward: Any
+    def _lack_forward(self, *args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} does not define forward()")
 
-        def __getattr__(self, name: str) -> Any: ...
+    forward: Callable[..., Any] = _lack_forward
 
-    else:
-
-        def forward(self, *args, **kwargs):
-            raise NotImplementedError(f"{type(self).__name__} does not define forward()")
+    def __getattr__(self, name: str) -> Any:
+        """Finds nothing more, but tells type checkers that attributes are registered at run time."""
+        return super().__getattribute__(name)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.forward(*args, **kwargs)
@@ -230,7 +229,8 @@ class Module:
     def __repr__(self) -> str:
         shapes = [f"{name}={list(value.shape)}" for name, value in self._own_parameters().items()]
         children = "".join(f"({name}): {child!r}\n" for name, child in self.named_children())
-        return f"{type(self).__name__}({', '.join(shapes)}{children and chr(10)}{textwrap.indent(children, '  ')})"
+        body = textwrap.indent(f"\n{children}", "  ") if children else ""
+        return f"{type(self).__name__}({', '.join(shapes)}{body})"
 
 
 def _join(prefix: str, name: str) -> str:
