@@ -1,12 +1,12 @@
-/* Convolution as a product of windows and filters. The windows are read from the padded input
- * through tables of offsets, so no matrix of them is ever made. */
+/* Convolution of planar images, for what lowering has not moved to ops/lowered/image/. It is a
+ * product of windows and filters, and the windows are read from the padded input through tables of
+ * offsets. */
 #include "ops/window/dense.h"
 
 #include <string.h>
 
 enum {
   MOST_BLOCK_PIXELS = 256,
-  MOST_CACHED_WEIGHTS = 128 << 10,
   /* Planes that start a multiple of this many floats apart compete for a few sets of the cache. */
   COLLIDING_PITCH = 256,
   FEW_PLANES = 32,
@@ -21,21 +21,11 @@ typedef struct dense_step {
   bool has_bias;
   bool copied; /* Whether the input is read from the workspace. */
   size_t workspace, plane_pitch;
-  const size_t *depth_offsets;  /* Of each tap of each channel. */
-  const size_t *filter_offsets; /* Of each filter in its group's packed panels. */
+  const size_t *depth_offsets; /* Of each tap of each channel. */
 } dense_step;
 
 static bool collides(const dense_step *step) {
   return step->plane_pitch % COLLIDING_PITCH == 0 && step->window->input_channels > FEW_PLANES;
-}
-
-/* Makes the step read its input from the workspace, where an earlier step is to put it. */
-static void redirect_input(tn_bind *context, dense_step *step, size_t pixels) {
-  step->plane_pitch = pixels;
-  step->plane_pitch += collides(step) ? CACHE_LINE_FLOATS : 0;
-  size_t planes = step->window->images * step->window->input_channels;
-  step->workspace = tn_bind_workspace(context, planes * step->plane_pitch * step->element_size);
-  step->copied = true;
 }
 
 typedef struct pad_step {
@@ -69,47 +59,12 @@ static tn_error *bind_padding(tn_bind *context, dense_step *dense) {
   for (size_t i = 0; i < lines; i++) {
     tn_window_offsets(window, TN_GRID_INPUT, size, i * line, 1, &line_offsets[i]);
   }
-  redirect_input(context, dense, window->padded_pixels);
+  dense->plane_pitch += collides(dense) ? CACHE_LINE_FLOATS : 0;
+  dense->workspace = tn_bind_workspace(context, planes * dense->plane_pitch * size);
+  dense->copied = true;
   pad_step step = {dense->plane_pitch * size, dense->workspace, lines, line * size, line_offsets};
   tn_work work = {.items = planes, .cost_each = window->padded_pixels};
   return tn_bind_step(context, pad_planes, &step, sizeof step, work);
-}
-
-typedef struct sample_step {
-  size_t input_pixels, output_pixels, plane_pitch, workspace;
-  const size_t *origins;
-} sample_step;
-
-static void sample_planes(const void *parameters, const tn_frame *frame, size_t begin, size_t end) {
-  const sample_step *step = parameters;
-  float *samples = (float *)((char *)frame->workspace + step->workspace);
-  for (size_t plane = begin; plane < end; plane++) {
-    const float *source = (const float *)frame->inputs[0] + plane * step->input_pixels;
-    for (size_t i = 0; i < step->output_pixels; i++) {
-      samples[plane * step->plane_pitch + i] = source[step->origins[i]];
-    }
-  }
-}
-
-/* A window of one pixel with a stride would use little of each cache line, once for every panel.
- * So its pixels are copied first, and the convolution gets a window over those. */
-static tn_error *bind_sampling(tn_bind *context, dense_step *dense) {
-  const tn_window *window = dense->window;
-  size_t pixels = window->output_pixels, planes = window->images * window->input_channels;
-  size_t *origins = TN_ARENA_ARRAY(context->arena, size_t, pixels);
-  tn_window_axis *axis = TN_ARENA_NEW(context->arena, tn_window_axis);
-  tn_window *flat = tn_arena_copy(context->arena, window, sizeof *flat);
-  TN_NEED(origins && axis && flat);
-  tn_window_offsets(window, TN_GRID_ORIGINS, 1, 0, pixels, origins);
-  axis->input = axis->output = axis->padded = flat->input_pixels = flat->padded_pixels = pixels;
-  axis->kernel = axis->stride = axis->dilation = 1;
-  flat->rank = 1;
-  flat->axes = axis;
-  dense->window = flat;
-  redirect_input(context, dense, pixels);
-  sample_step step = {window->input_pixels, pixels, dense->plane_pitch, dense->workspace, origins};
-  tn_work work = {.items = planes, .cost_each = step.input_pixels};
-  return tn_bind_step(context, sample_planes, &step, sizeof step, work);
 }
 
 /* One group of one image. */
@@ -150,8 +105,8 @@ static tn_product block_of_windows(const dense_step *step, const void *x, size_t
 }
 
 /* A vector holds several filters' sums for one pixel, and a finished block is transposed. */
-static void convolve_by_filters(const void *parameters, const tn_frame *frame, size_t begin,
-                                size_t end) {
+static void convolve_float32(const void *parameters, const tn_frame *frame, size_t begin,
+                             size_t end) {
   const dense_step *step = parameters;
   const tn_panels *filters = &step->filters;
   size_t origins[MOST_BLOCK_PIXELS], pixels = step->window->output_pixels;
@@ -169,31 +124,6 @@ static void convolve_by_filters(const void *parameters, const tn_frame *frame, s
     float *y = (float *)at.y + panel * filters->width * pixels + block * step->blocks.height;
     filters->kernels->unpack_transposed(product.c, filters->width, product.rows, product.columns, y,
                                         pixels);
-  }
-}
-
-/* For a window of one pixel: a vector holds one filter's sums for several pixels. */
-static void convolve_by_pixels(const void *parameters, const tn_frame *frame, size_t begin,
-                               size_t end) {
-  const dense_step *step = parameters;
-  const tn_panels *filters = &step->filters;
-  size_t pixels = step->window->output_pixels;
-  for (size_t item = begin; item < end; item++) {
-    size_t block = item % step->blocks.count, first = block * step->blocks.height;
-    group_operands at = locate_group(step, frame, item / step->blocks.count);
-    tn_product product = {
-        .rows = filters->columns,
-        .depth = filters->depth,
-        .columns = tn_block_rows(&step->blocks, block),
-        .a = {tn_packed_panel(filters, frame->inputs[1], at.group, 0).data, 0, filters->width},
-        .b = {(const float *)at.x + first, step->plane_pitch, 1},
-        .start = {at.bias.data, 1, 0},
-        .c = (float *)at.y + first,
-        .c_stride = pixels,
-        .row_offsets = step->filter_offsets,
-        .scratch = frame->scratch,
-    };
-    filters->kernels->multiply(&product);
   }
 }
 
@@ -216,42 +146,7 @@ static void convolve_float64(const void *parameters, const tn_frame *frame, size
   }
 }
 
-/* Vectors of pixels pay for packing the input and for fetching the weights late; vectors of filters
- * pay for the transposition. Each also wastes what is left of its last vector. */
-static bool prefers_pixels(const dense_step *step) {
-  enum { PACKING = 12, FETCHING = 40, TRANSPOSING = 22 }; /* Measured, in multiply-adds. */
-  const tn_window *window = step->window;
-  size_t pixels = window->output_pixels, lanes = step->filters.kernels->lanes;
-  size_t depth = step->filters.depth, filters = step->filters.columns;
-  if (window->taps > 1 || window->input_pixels != pixels || window->padded_pixels != pixels ||
-      depth == 0 || depth * filters > MOST_CACHED_WEIGHTS) {
-    return false;
-  }
-  size_t by_pixels = (filters + PACKING) * depth;
-  size_t by_filters = tn_round_up(filters, lanes) * (depth + TRANSPOSING);
-  return tn_size_multiply(by_pixels, tn_round_up(pixels, lanes) + FETCHING) <
-         tn_size_multiply(by_filters, pixels);
-}
-
-static tn_error *bind_by_pixels(tn_bind *context, dense_step *step) {
-  const tn_panels *filters = &step->filters;
-  size_t *offsets = TN_ARENA_ARRAY(context->arena, size_t, filters->columns);
-  TN_NEED(offsets);
-  for (size_t i = 0; i < filters->columns; i++) {
-    offsets[i] = i / filters->width * filters->depth * filters->width + i % filters->width;
-  }
-  size_t pixels = step->window->output_pixels, height = filters->kernels->panel_columns;
-  step->filter_offsets = offsets;
-  step->blocks = (tn_row_blocks){pixels, height, tn_divide_up(pixels, height)};
-  tn_work work = {
-      .items = step->window->images * filters->matrices * step->blocks.count,
-      .cost_each = tn_product_cost(filters->columns, filters->depth, height),
-      .scratch = TN_MIN(filters->depth, filters->kernels->depth_block) * height * sizeof(float),
-  };
-  return tn_bind_step(context, convolve_by_pixels, step, sizeof *step, work);
-}
-
-static tn_error *bind_by_filters(tn_bind *context, dense_step *step) {
+static tn_error *bind_products(tn_bind *context, dense_step *step) {
   const tn_window *window = step->window;
   const tn_panels *filters = &step->filters;
   size_t *offsets = TN_ARENA_ARRAY(context->arena, size_t, filters->depth);
@@ -271,31 +166,21 @@ static tn_error *bind_by_filters(tn_bind *context, dense_step *step) {
       .cost_each = tn_product_cost(step->blocks.height, filters->depth, columns),
       .scratch = step->blocks.height * filters->width * sizeof(float),
   };
-  tn_step_function *convolve = plain ? convolve_float64 : convolve_by_filters;
+  tn_step_function *convolve = plain ? convolve_float64 : convolve_float32;
   return tn_bind_step(context, convolve, step, sizeof *step, work);
 }
 
 tn_error *tn_bind_dense_convolution(tn_bind *context, const tn_window *window,
                                     const tn_panels *filters) {
-  tn_dtype dtype = context->inputs[0]->dtype;
   dense_step step = {
       .window = window,
       .filters = *filters,
-      .element_size = tn_dtype_size(dtype),
+      .element_size = tn_dtype_size(context->inputs[0]->dtype),
       .has_bias = tn_bind_input(context, 2) != NULL,
       .plane_pitch = window->padded_pixels,
   };
-  if (dtype == TN_FLOAT32 && filters->depth > 0 && window->taps == 1 &&
-      window->padded_pixels == window->input_pixels &&
-      window->output_pixels < window->input_pixels) {
-    TN_TRY(bind_sampling(context, &step));
-  }
-  if (dtype == TN_FLOAT32 && prefers_pixels(&step)) {
-    return bind_by_pixels(context, &step);
-  }
-  if (!step.copied && filters->depth > 0 &&
-      (step.plane_pitch != window->input_pixels || collides(&step))) {
+  if (filters->depth > 0 && (step.plane_pitch != window->input_pixels || collides(&step))) {
     TN_TRY(bind_padding(context, &step));
   }
-  return bind_by_filters(context, &step);
+  return bind_products(context, &step);
 }

@@ -1,0 +1,178 @@
+/* The channels-last kernels against plain loops, on an image with pads all round. */
+#include "kernels/image.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "kernels/winograd.h"
+#include "suite.h"
+
+enum { HEIGHT = 4, WIDEST = 19 };
+
+typedef struct numbers {
+  float *items;
+  size_t count;
+} numbers;
+
+static numbers small_integers(size_t count) {
+  numbers made = {guarded_allocate(count * sizeof(float)), count};
+  for (size_t i = 0; i < count; i++) {
+    made.items[i] = (float)(random_bits() % 9) - 6;
+  }
+  return made;
+}
+
+static void release(const numbers *all, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    guarded_free(all[i].items, all[i].count * sizeof(float));
+  }
+}
+
+static float slid(tn_slide_kind kind, const tn_strip *s, size_t tap_pitch, size_t pixel,
+                  size_t channel) {
+  float sum = 0, largest = -INFINITY;
+  for (size_t tap = 0; tap < s->kernel_rows * s->kernel_columns; tap++) {
+    size_t row = s->top + tap / s->kernel_columns * s->row_dilation;
+    size_t column = s->left + pixel * s->stride + tap % s->kernel_columns * s->column_dilation;
+    if (row < s->height && column < s->width) {
+      float x = s->image[(row * s->width + column) * s->pitch + channel];
+      sum += kind == TN_SLIDE_CONVOLVE ? x * s->weights[tap * tap_pitch + channel] : x;
+      largest = fmaxf(largest, x);
+    }
+  }
+  if (kind == TN_SLIDE_CONVOLVE) {
+    return fminf(fmaxf(sum + s->bias[channel], s->activation.alpha), s->activation.beta);
+  }
+  return kind == TN_SLIDE_MAXIMUM ? largest : sum / s->divisors[pixel];
+}
+
+static void check_strip(tn_isa isa, tn_slide_kind kind, size_t kernel, size_t stride,
+                        size_t channels) {
+  size_t width = 1 + random_bits() % (2 * WIDEST), pixels = tn_divide_up(width, stride);
+  size_t tap_pitch = tn_round_up(channels, tn_window_kernels_for(isa)->lanes);
+  numbers x = small_integers(HEIGHT * width * (channels + 1)), bias = small_integers(channels);
+  numbers weights = small_integers(kernel * kernel * tap_pitch), divisors = small_integers(pixels);
+  numbers y = small_integers(pixels * channels);
+  for (size_t i = 0; i < pixels; i++) {
+    divisors.items[i] += 7;
+  }
+  tn_strip strip = {
+      .image = x.items + 1,
+      .height = HEIGHT,
+      .width = width,
+      .pitch = channels + 1,
+      .top = random_bits() % HEIGHT - kernel / 2,
+      .left = -(kernel / 2),
+      .kernel_rows = kernel,
+      .kernel_columns = kernel,
+      .row_dilation = 1 + random_bits() % 2,
+      .column_dilation = kernel == 4 ? 2 : 1,
+      .stride = stride,
+      .pixels = pixels,
+      .channels = channels,
+      .weights = weights.items,
+      .bias = kind == TN_SLIDE_CONVOLVE ? bias.items : NULL,
+      .activation = {TN_ACTIVATION_CLIP, -20, 200},
+      .divisors = divisors.items,
+      .target = y.items,
+  };
+  tn_image_kernels_for(isa)->slide[kind](&strip);
+  for (size_t i = 0; i < y.count; i++) {
+    assert_true(y.items[i] == slid(kind, &strip, tap_pitch, i / channels, i % channels));
+  }
+  release((numbers[]){x, bias, weights, divisors, y}, 5);
+}
+
+static void strips_take_any_window_and_any_channels(void **state) {
+  FOR_EACH_ISA(isa) {
+    for (tn_slide_kind kind = 0; kind < TN_SLIDE_KINDS; kind++) {
+      for (size_t kernel = 1; kernel <= 7; kernel++) {
+        for (size_t channels = 1; channels <= 46; channels += 15) {
+          check_strip(isa, kind, kernel, 1, channels);
+          check_strip(isa, kind, kernel, 2, channels);
+        }
+      }
+    }
+  }
+}
+
+static void runs_are_copied_or_cleared_and_gaps_kept(void **state) {
+  enum { RUNS = 3 };
+  FOR_EACH_ISA(isa) {
+    for (size_t length = 1; length < 70; length++) {
+      size_t pitch = length + length % 2, count = (RUNS - 1) * pitch + length;
+      numbers source = small_integers(RUNS * length), target = small_integers(count);
+      for (size_t i = 0; i < count; i++) {
+        target.items[i] = 99;
+      }
+      const float *from = length % 3 ? source.items : NULL;
+      tn_image_kernels_for(isa)->copy_runs(target.items, pitch, from, length, RUNS, length);
+      for (size_t i = 0; i < count; i++) {
+        float inside = from && i % pitch < length ? from[i / pitch * length + i % pitch] : 0;
+        assert_true(target.items[i] == (i % pitch < length ? inside : 99));
+      }
+      release((numbers[]){source, target}, 2);
+    }
+  }
+}
+
+/* With a filter for each channel, multiplying the points is elementwise. */
+static void check_tiles(tn_isa isa, size_t width, size_t channels) {
+  const tn_winograd_kernels *kernels = tn_winograd_kernels_for(isa);
+  size_t count = tn_divide_up(width, TN_TILE_SIDE), pitch = tn_round_up(channels, TN_MOST_LANES);
+  size_t top = random_bits() % 3, height = 1 + random_bits() % TN_TILE_SIDE;
+  numbers x = small_integers(7 * width * channels), bias = small_integers(channels);
+  numbers taps = small_integers(9 * pitch), filters = small_integers(TN_POINTS * pitch);
+  numbers sums = small_integers(TN_POINTS * count * channels);
+  numbers y = small_integers(height * width * channels);
+  memcpy(filters.items, taps.items, taps.count * sizeof(float));
+  kernels->filters(filters.items, pitch);
+  tn_points points = {sums.items, count * channels, channels};
+  kernels->input(&(tn_squares){x.items, 7, width, channels, top - 1, SIZE_MAX, count, channels},
+                 points);
+  for (size_t i = 0; i < sums.count; i++) {
+    sums.items[i] *= filters.items[i / points.point_pitch * pitch + i % channels];
+  }
+  tn_tiles tiles = {y.items, height, width, width * channels, channels, channels, bias.items};
+  assert_int_equal(kernels->output(&tiles, points), 0);
+  tn_strip direct = {x.items,
+                     7,
+                     width,
+                     channels,
+                     0,
+                     SIZE_MAX,
+                     3,
+                     3,
+                     1,
+                     1,
+                     1,
+                     .weights = taps.items,
+                     .bias = bias.items,
+                     .activation = {TN_ACTIVATION_CLIP, -INFINITY, INFINITY}};
+  for (size_t i = 0; i < y.count; i++) {
+    direct.top = top - 1 + i / tiles.row_pitch;
+    float wanted = slid(TN_SLIDE_CONVOLVE, &direct, pitch, i / channels % width, i % channels);
+    assert_true(fabsf(y.items[i] - wanted) < 1e-3F);
+  }
+  sums.items[sums.count - 1] = INFINITY;
+  assert_int_equal(kernels->output(&tiles, points), 1U << (count - 1));
+  release((numbers[]){x, bias, taps, filters, sums, y}, 6);
+}
+
+static void winograd_tiles_convolve_and_report_what_is_not_finite(void **state) {
+  FOR_EACH_ISA(isa) {
+    for (size_t width = 1; width <= WIDEST; width++) {
+      check_tiles(isa, width, 32);
+      check_tiles(isa, width, 1 + random_bits() % 40);
+    }
+  }
+}
+
+KERNEL_SUITE(image) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(strips_take_any_window_and_any_channels),
+      cmocka_unit_test(runs_are_copied_or_cleared_and_gaps_kept),
+      cmocka_unit_test(winograd_tiles_convolve_and_report_what_is_not_finite),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
