@@ -84,3 +84,17 @@ def test_broadcasting_to_a_higher_rank_is_left_alone():
     net = Network(2, 3, 4, 4)
     y = net.conv("x", 3, 4)
     net.check(net.Add(y, net.normal(3, 1, 1, 1, 1)), net.Mul(y, net.normal(1, 1, 1, 1, 1)))
+
+
+def test_tokens_pass_through_a_convolution_without_transposes():
+    net = Network(2, 3, 8, 10)
+    image = net.conv("x", 3, CHANNELS)
+    tokens = net.Softmax(net.Transpose(net.Reshape(image, [0, 0, -1]), perm=[0, 2, 1]))
+    again = net.Reshape(net.Transpose(tokens, perm=[0, 2, 1]), net.Shape(image))
+    assert net.check(net.conv(again, CHANNELS, CHANNELS, (3, 3), CHANNELS))["Transpose"] == 1
+
+
+@pytest.mark.parametrize("shape", [[0, 6, -1], [-1, CHANNELS, 40], [0, 0, 10, 8], [0, -1]])
+def test_other_reshapes_get_their_channels_first(shape):
+    net = Network(2, 3, 8, 10)
+    assert net.check(net.Reshape(net.conv("x", 3, CHANNELS), shape))["Transpose"] == 1

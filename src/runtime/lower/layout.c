@@ -309,6 +309,15 @@ static tn_error *move_batch_normalization(twin *self) {
 
 /* Some of the sizes of a value, in the order given. */
 static tn_error *build_sizes(tn_rewrite *rewrite, tn_value *value, axis_list axes, tn_value **out) {
+  axis_list sizes = {0};
+  for (; sizes.count < axes.count && tn_dim_is_fixed(value->type->dims[axes.items[sizes.count]]);
+       sizes.count++) {
+    sizes.items[sizes.count] = value->type->dims[axes.items[sizes.count]].constant;
+  }
+  if (sizes.count == axes.count) {
+    return list_literal(rewrite, sizes,
+                        out); /* Reading the value would keep it from being fused. */
+  }
   tn_value *shape, *positions;
   TN_TRY(build(rewrite, TN_OP_SHAPE, TN_VALUES(value), NULL, &shape));
   TN_TRY(list_literal(rewrite, axes, &positions));
@@ -328,25 +337,48 @@ static tn_error *move_shape(twin *self) {
   return tn_replace(self->rewrite, root->outputs, sizes);
 }
 
-/* An image that becomes a sequence of tokens, as in a patch embedding. */
-static tn_error *move_flattening(twin *self) {
+/* The rows times the columns of a channels-last image. */
+static tn_error *build_area(tn_rewrite *rewrite, tn_value *image, tn_value **out) {
+  tn_value *rows, *columns;
+  TN_TRY(build_sizes(rewrite, image, (axis_list){1, {1}}, &rows));
+  TN_TRY(build_sizes(rewrite, image, (axis_list){1, {2}}, &columns));
+  return build(rewrite, TN_OP_MUL, TN_VALUES(rows, columns), NULL, out);
+}
+
+/* The rows and columns that a Reshape gives an image, if neither may be a 0 or a -1 in disguise. */
+static tn_error *build_sides(tn_rewrite *rewrite, tn_value *shape, const tn_dim *dims,
+                             tn_value **out) {
+  if (tn_dim_is_fixed(dims[2]) && tn_dim_is_fixed(dims[3])) {
+    return list_literal(rewrite, (axis_list){2, {dims[2].constant, dims[3].constant}}, out);
+  }
+  const tn_dim *given = shape->type->contents;
+  TN_REQUIRE(given && tn_dim_equal(given[2], dims[2]) && tn_dim_equal(given[3], dims[3]),
+             "its sides are not known");
+  TN_TRY(list_literal(rewrite, (axis_list){2, {2, 3}}, out));
+  return build(rewrite, TN_OP_GATHER, TN_VALUES(shape, *out), NULL, out);
+}
+
+/* Between an image and a sequence of tokens, one for each pixel. */
+static tn_error *move_reshape(twin *self) {
   tn_rewrite *rewrite = self->rewrite;
-  tn_value *old = rewrite->root->outputs, *leading, *trailing, *ones, *shape, *tokens;
-  const tn_type *image = self->inputs[0]->type;
+  tn_value *old = rewrite->root->outputs, *batch, *pixels, *channels, *shape, *reshaped;
+  const tn_type *from = self->inputs[0]->type, *to = old->type;
   TN_TRY(move_data(self));
-  TN_REQUIRE(self->rank == 4 && same_axes(permutation_of(tn_sole_reader(old)), to_last(3)) &&
-                 tn_dim_equal(old->type->dims[0], image->dims[0]) &&
-                 tn_dim_equal(old->type->dims[1], image->dims[1]) &&
-                 tn_dim_equal(old->type->dims[2], tn_dim_product(image->dims + 2, 2)),
-             "it does not make tokens of pixels");
+  tn_value *x = self->inputs[0];
+  TN_REQUIRE(to->rank >= 3 && from->rank + to->rank == 7 &&
+                 tn_dim_equal(from->dims[0], to->dims[0]) &&
+                 tn_dim_equal(from->dims[1], to->dims[1]) &&
+                 (to->rank == 4 || tn_dim_equal(to->dims[2], tn_dim_product(from->dims + 2, 2))),
+             "it moves more than pixels");
+  TN_TRY(to->rank == 3 ? build_area(rewrite, x, &pixels)
+                       : build_sides(rewrite, self->inputs[1], to->dims, &pixels));
+  TN_TRY(build_sizes(rewrite, x, (axis_list){1, {0}}, &batch));
+  TN_TRY(build_sizes(rewrite, x, (axis_list){1, {from->rank - 1}}, &channels));
   tn_attribute front = integer_attribute("axis", 0), exact = integer_attribute("allowzero", 1);
-  TN_TRY(build_sizes(rewrite, self->inputs[0], (axis_list){3, {0, 1, 3}}, &leading));
-  TN_TRY(build_sizes(rewrite, self->inputs[0], (axis_list){1, {2}}, &trailing));
-  TN_TRY(list_literal(rewrite, (axis_list){1, {1}}, &ones));
-  TN_TRY(build(rewrite, TN_OP_CONCAT, TN_VALUES(ones, trailing, ones), &front, &trailing));
-  TN_TRY(build(rewrite, TN_OP_MUL, TN_VALUES(leading, trailing), NULL, &shape));
-  TN_TRY(build(rewrite, TN_OP_RESHAPE, TN_VALUES(self->inputs[0], shape), &exact, &tokens));
-  return replace_transposed(rewrite, old, tokens);
+  TN_TRY(build(rewrite, TN_OP_CONCAT, TN_VALUES(batch, pixels, channels), &front, &shape));
+  TN_TRY(tn_build(rewrite, TN_OP_RESHAPE, TN_VALUES(x, shape), &exact, 1, &reshaped));
+  TN_TRY(tn_pass_name(rewrite, reshaped->producer));
+  return replace_transposed(rewrite, old, reshaped);
 }
 
 static tn_error *join_transposes(twin *self) {
@@ -367,7 +399,7 @@ static tn_error *follow_layout(tn_rewrite *rewrite) {
     case TN_OP_SHAPE:
       return move_shape(&self);
     case TN_OP_RESHAPE:
-      return move_flattening(&self);
+      return move_reshape(&self);
     case TN_OP_BATCH_NORMALIZATION:
       return move_batch_normalization(&self);
     case TN_OP_GLOBAL_AVERAGE_POOL:
