@@ -6,6 +6,9 @@
 
 enum { TAPS = 3, TILE = TN_TILE_SIDE, SIDE = TN_SQUARE_SIDE };
 
+/* Tiles cross more rows than a CPU follows by itself, so pixels are fetched this many on. */
+enum { AHEAD = 2 * TILE };
+
 /* The transforms evaluate polynomials at 0, A, -A, B, -B and infinity.
  * These lose less to rounding than 1 and 2, and their powers are exact. */
 static const float A = 0.625F, B = 1.5F;
@@ -88,6 +91,9 @@ static TN_ALWAYS_INLINE void transform_square(const bool plain, const tn_squares
       x[i] = tn_vzero();
       if (plain || s->top + i < height) {
         x[i] = tn_vload_up_to(s->image + offset, lanes);
+        if (j >= SIDE - TILE) { /* The rest is shared with the square before. */
+          tn_fetch_ahead(s->image + offset, AHEAD * s->pitch * sizeof(float));
+        }
       }
     }
     transform_pixels(x, columns[j]);
@@ -101,21 +107,33 @@ static TN_ALWAYS_INLINE void transform_square(const bool plain, const tn_squares
   }
 }
 
+/* Inlined into a loop, each of a square's addresses would become a counter on the stack. */
+#define OUT_OF_LINE __attribute__((noinline))
+
+static OUT_OF_LINE void transform_plain_square(const tn_squares *s, size_t left, size_t channel,
+                                               float *target, size_t point_pitch) {
+  transform_square(true, s, left, channel, target, point_pitch);
+}
+
+static OUT_OF_LINE void transform_any_square(const tn_squares *s, size_t left, size_t channel,
+                                             float *target, size_t point_pitch) {
+  transform_square(false, s, left, channel, target, point_pitch);
+}
+
 static bool lies_within(size_t first, size_t count, size_t length) {
   return first < length && count <= length - first;
 }
 
-static void transform_input(const tn_squares *squares, tn_points target) {
-  const tn_squares s = *squares; /* No store can change a copy. */
-  for (size_t i = 0; i < s.count; i++) {
-    size_t left = s.left + i * TILE, channel = 0;
+static void transform_input(const tn_squares *s, tn_points target) {
+  for (size_t i = 0; i < s->count; i++) {
+    size_t left = s->left + i * TILE, channel = 0;
     float *row = target.data + i * target.row_pitch;
-    bool inside = lies_within(s.top, SIDE, s.height) && lies_within(left, SIDE, s.width);
-    for (; inside && channel + TN_LANES <= s.channels; channel += TN_LANES) {
-      transform_square(true, &s, left, channel, row + channel, target.point_pitch);
+    bool inside = lies_within(s->top, SIDE, s->height) && lies_within(left, SIDE, s->width);
+    for (; inside && channel + TN_LANES <= s->channels; channel += TN_LANES) {
+      transform_plain_square(s, left, channel, row + channel, target.point_pitch);
     }
-    for (; channel < s.channels; channel += TN_LANES) {
-      transform_square(false, &s, left, channel, row + channel, target.point_pitch);
+    for (; channel < s->channels; channel += TN_LANES) {
+      transform_any_square(s, left, channel, row + channel, target.point_pitch);
     }
   }
 }
@@ -141,27 +159,37 @@ static TN_ALWAYS_INLINE tn_vf32 restore_tile(const bool plain, const tn_tiles *t
     TN_UNROLL for (size_t j = 0; j < TILE; j++) {
       total += row[j];
       if (plain || (i < t->height && left + j < t->width)) {
-        tn_vstore_up_to(t->image + i * t->row_pitch + (left + j) * t->pitch + filter, row[j] + bias,
-                        lanes);
+        float *pixel = t->image + i * t->row_pitch + (left + j) * t->pitch + filter;
+        tn_vstore_up_to(pixel, row[j] + bias, lanes);
+        tn_fetch_ahead(pixel, AHEAD * t->pitch * sizeof(float));
       }
     }
   }
   return total;
 }
 
-static uint64_t transform_output(const tn_tiles *tiles, tn_points sums) {
-  const tn_tiles t = *tiles;
+static OUT_OF_LINE tn_vf32 restore_plain_tile(const tn_tiles *t, size_t left, size_t filter,
+                                              const float *sums, size_t point_pitch) {
+  return restore_tile(true, t, left, filter, sums, point_pitch);
+}
+
+static OUT_OF_LINE tn_vf32 restore_any_tile(const tn_tiles *t, size_t left, size_t filter,
+                                            const float *sums, size_t point_pitch) {
+  return restore_tile(false, t, left, filter, sums, point_pitch);
+}
+
+static uint64_t transform_output(const tn_tiles *t, tn_points sums) {
   uint64_t spoiled = 0;
-  for (size_t i = 0; i * TILE < t.width; i++) {
+  for (size_t i = 0; i * TILE < t->width; i++) {
     const float *row = sums.data + i * sums.row_pitch;
-    bool whole = t.height == TILE && (i + 1) * TILE <= t.width;
+    bool whole = t->height == TILE && (i + 1) * TILE <= t->width;
     tn_vf32 total = tn_vzero();
     size_t filter = 0;
-    for (; whole && filter + TN_LANES <= t.filters; filter += TN_LANES) {
-      total += restore_tile(true, &t, i * TILE, filter, row + filter, sums.point_pitch);
+    for (; whole && filter + TN_LANES <= t->filters; filter += TN_LANES) {
+      total += restore_plain_tile(t, i * TILE, filter, row + filter, sums.point_pitch);
     }
-    for (; filter < t.filters; filter += TN_LANES) {
-      total += restore_tile(false, &t, i * TILE, filter, row + filter, sums.point_pitch);
+    for (; filter < t->filters; filter += TN_LANES) {
+      total += restore_any_tile(t, i * TILE, filter, row + filter, sums.point_pitch);
     }
     spoiled |= (uint64_t)!__builtin_isfinite(tn_vsum(total)) << i;
   }
