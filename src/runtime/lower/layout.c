@@ -105,6 +105,8 @@ static tn_error *build(tn_rewrite *rewrite, tn_op_code code, tn_value *const *in
 
 /* Joins a Transpose that made the value, and shares one that reads it. */
 static tn_error *transpose(tn_rewrite *rewrite, tn_value *value, axis_list order, tn_value **out) {
+  TN_REQUIRE(tn_dtype_in(value->type->dtype, tn_op_transpose.dtypes), "%s cannot be transposed",
+             tn_show_value(value).text);
   axis_list before = permutation_of(value->producer);
   if (before.count) {
     value = tn_node_read(value->producer, 0);
