@@ -51,13 +51,16 @@ typedef struct heads {
 static bool read_heads(const tn_form *form, size_t port, const char *attribute, heads *out) {
   tn_term *term = tn_form_input(form, port);
   const tn_dim *dims = term->type->dims;
+  if (term->type->rank < 3) {
+    return false;
+  }
   if (term->type->rank == 3) {
     tn_dim count = tn_dim_of(tn_form_integer(form, attribute, 1));
     *out = (heads){term, true, count, dims[1], tn_dim_divide(dims[2], count)};
-  } else if (term->type->rank == 4) {
+  } else {
     *out = (heads){term, false, dims[1], dims[2], dims[3]};
   }
-  return tn_has_rank(term->type) && tn_dtype_in(term->type->dtype, TN_FLOATS);
+  return tn_dtype_in(term->type->dtype, TN_FLOATS);
 }
 
 /* In a Reshape. A number is better than -1, which an empty tensor leaves open. */

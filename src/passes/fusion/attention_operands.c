@@ -19,8 +19,8 @@ typedef struct draft {
 
 static draft draft_of(tn_node *root) {
   draft same = {.output_count = root->output_count};
-  for (size_t port = 0; port < root->input_count; port++) {
-    same.inputs[port] = tn_node_read(root, port);
+  for (size_t port = 0; port <= V || port < root->input_count; port++) {
+    same.inputs[port] = root->inputs[port].value;
   }
   for (size_t port = 0; port < root->output_count; port++) {
     same.replaced[port] = &root->outputs[port];
