@@ -39,7 +39,7 @@ build-tools:
 	@$(INSTALL) gcc libc6-dev cmake ninja-build ccache ca-certificates python3-dev python3-venv
 
 test-tools: build-tools
-	@$(INSTALL) pkgconf libcmocka-dev
+	@$(INSTALL) g++ pkgconf libcmocka-dev
 
 .venv/build-requirements: pyproject.toml | build-tools
 	$(PYTHON) -m venv .venv
@@ -104,7 +104,7 @@ test-python: test-tools .venv/with-test+demo
 
 # Lint
 
-C_FILES = $(shell find cli examples include python src tests -name '*.[ch]' -o -name '*.hpp')
+C_FILES = $(shell find cli examples include python src tests -name '*.[ch]' -o -name '*.[ch]pp')
 
 lint: lint-c lint-python
 
@@ -114,6 +114,8 @@ lint-c: test-tools
 	@clang-format --dry-run --Werror $(C_FILES)
 	$(CONFIGURE_RELEASE)
 	$(PYTHON) scripts/tidy.py build/release
+	printf '%s\n' $(filter %.cpp,$(C_FILES)) | xargs -P $(JOBS) -I FILE \
+	  clang-tidy --quiet FILE -- -std=c++17 -I$(CURDIR)/include -Wall -Wextra -Wpedantic -Werror
 
 lint-python: .venv/with-dev
 	$(BIN)/ruff format --check

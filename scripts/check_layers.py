@@ -25,7 +25,7 @@ LAYERS = [
 # These see only themselves and the public headers.
 OUTSIDERS = ["include", "cli", "python", "examples"]
 
-SUFFIXES = {".c", ".h", ".hpp", ".inc", ".pyx", ".pxd", ".pxi"}
+SUFFIXES = {".c", ".h", ".cpp", ".hpp", ".inc", ".pyx", ".pxd", ".pxi"}
 INCLUDE = re.compile(r"""\s*(?:#\s*include|cdef\s+extern\s+from)\s*["'<]+([^"'>]+)""")
 
 

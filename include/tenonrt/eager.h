@@ -15,6 +15,11 @@ typedef enum tn_argument_kind {
   TN_ARGUMENT_NUMBER, /* A tensor that takes a dtype as a number does; see tn_tensor_dim. */
 } tn_argument_kind;
 
+typedef struct tn_argument_list {
+  const struct tn_argument *items;
+  size_t count;
+} tn_argument_list;
+
 /* An input of an operator. Numbers have no dtype of their own. They become int64 at a port for
  * shapes or indices, and elsewhere take the dtype of the tensors that they are combined with, or
  * without any float32, int64 or bool. One that an integer dtype cannot hold is refused. */
@@ -24,10 +29,7 @@ typedef struct tn_argument {
     tn_data *tensor;
     int64_t integer; /* 0 or 1 for a boolean. */
     double real;
-    struct {
-      const struct tn_argument *items;
-      size_t count;
-    } list;
+    tn_argument_list list;
   };
 } tn_argument;
 

@@ -30,6 +30,10 @@ TN_API const char *tn_error_message(const tn_error *error);
 TN_API int tn_error_errno(const tn_error *error);
 TN_API void *tn_error_payload(const tn_error *error);
 
+/* What the error was made with. Where callbacks of several kinds meet, it tells whose the payload
+ * is. */
+TN_API tn_destructor *tn_error_destructor(const tn_error *error);
+
 /* "INVALID_ARGUMENT" and so on. */
 TN_API const char *tn_code_name(tn_code code);
 

@@ -102,6 +102,7 @@ void tn_error_release(tn_error *error) {
 tn_code tn_error_code(const tn_error *error) { return error ? error->code : TN_OK; }
 int tn_error_errno(const tn_error *error) { return error ? error->number : 0; }
 void *tn_error_payload(const tn_error *error) { return error ? error->payload : NULL; }
+tn_destructor *tn_error_destructor(const tn_error *error) { return error ? error->destroy : NULL; }
 
 const char *tn_error_message(const tn_error *error) {
   return error && error->message ? error->message : "";
