@@ -12,7 +12,13 @@ typedef struct tn_strip {
   size_t top, left; /* Of the first window. In the pads before the image, they wrap around. */
   size_t kernel_rows, kernel_columns, row_dilation, column_dilation, stride;
   size_t pixels, channels;
-  const float *weights;     /* To convolve: for each tap, the channels up to a whole vector. */
+
+  /* To convolve: how many neighbouring channels share their inputs. If it is not 1, it divides the
+   * lanes, and the channels fill a vector; the kernel has 3 adjacent columns and a stride up to 2.
+   */
+  size_t group;
+
+  const float *weights;     /* To convolve: [group, taps, channels up to a whole vector]. */
   const float *bias;        /* To convolve: one for each channel, or NULL. */
   tn_activation activation; /* To convolve; see tn_strip_applies. */
   const float *divisors;    /* To average: one for each pixel. */

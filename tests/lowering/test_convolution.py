@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from networks import Network
+from onnx import TensorProto
 
 import tenonrt as crt
 
@@ -137,3 +138,21 @@ def test_an_image_that_is_too_small_names_the_convolution():
     graph.finalize()
     with pytest.raises(crt.InvalidArgumentError, match=r"'conv0'.*window does not fit"):
         graph.run([net.normal(1, 3, 4, 4)])
+
+
+@pytest.mark.parametrize("window", WINDOWS, ids=str)
+def test_narrow_groups_of_three_columns_share_a_vector(window):
+    net = Network(2, 34, 13, 19)
+    net.x[1, 5, 6, 6] = np.inf
+    steps = net.check(net.Relu(net.conv("x", 34, 34, group=17, **window)))
+    plain = window["kernel"] == (3, 3) and "dilations" not in window and window.get("strides", [1])[0] <= 2
+    assert steps["DepthwiseConv" if plain else "ImageConv"] == 1
+
+
+@pytest.mark.parametrize("group", [1, 4])
+def test_a_convolution_that_decides_a_shape_packs_its_weights_too(group):
+    net = Network(1, 4, 2, 2)
+    ones = net.Expand(np.float32(1), net.Shape("x"))
+    counts = net.Conv(ones, np.ones((4, 4 // group, 3, 3), np.float32), group=group, pads=[1] * 4)
+    size = net.Cast(net.ReduceMax(counts, [1, 2, 3], keepdims=0), to=TensorProto.INT64)
+    net.check(net.Expand(np.float32(1), size))

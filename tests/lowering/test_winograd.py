@@ -30,7 +30,7 @@ def test_tiles_cover_any_image(shape, filters, pads):
         ((1, 8, 32, 32), {}),
         ((1, 32, 32, 32), {"strides": [1, 2]}),
         ((1, 32, 32, 32), {"dilations": [2, 1]}),
-        ((1, 32, 32, 32), {"group": 2}),
+        ((1, 64, 32, 32), {"group": 2}),
     ],
 )
 def test_other_convolutions_stay_direct(shape, options):

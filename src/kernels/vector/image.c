@@ -89,42 +89,71 @@ static TN_ALWAYS_INLINE void slide_any(tn_slide_kind kind, const tn_strip *s) {
   }
 }
 
+/* A kind of window that has code of its own. Each is a constant at each call. */
+typedef struct fixed_window {
+  tn_slide_kind kind;
+  int kernel, stride; /* Along a row. */
+  bool grouped;
+} fixed_window;
+
+static TN_ALWAYS_INLINE tn_vf32 permute(tn_vf32 x, tn_vi32 lanes) {
+#if __has_builtin(__builtin_shuffle)
+  return __builtin_shuffle(x, lanes);
+#else
+  tn_vf32 y = x;
+  TN_UNROLL for (int i = 0; i < TN_LANES; i++) { y[i] = x[lanes[i]]; }
+  return y;
+#endif
+}
+
+/* One row of the kernel, for one member of each group. */
+typedef struct kernel_row {
+  tn_vf32 weights[WIDEST_KERNEL];
+  tn_vi32 members; /* The lane that each lane reads. */
+  size_t offset;   /* Of the first pixel. */
+} kernel_row;
+
 /* Loads each pixel of a row once, for all the windows that hold it. `inside` has a bit for each.
  * The zeros of the pads are multiplied too, as a weight may be infinite. */
-static TN_ALWAYS_INLINE void take_in_row(tn_slide_kind kind, const int kernel, const int stride,
-                                         const tn_strip *s, const tn_vf32 *weights, size_t offset,
-                                         uint32_t inside, strip_sums sums) {
-  TN_UNROLL for (int column = 0; column < (PIXELS - 1) * stride + kernel; column++) {
-    tn_vf32 x = padding(kind);
+static TN_ALWAYS_INLINE void take_in_row(const fixed_window w, const tn_strip *s,
+                                         const kernel_row *row, uint32_t inside, strip_sums sums) {
+  size_t offset = row->offset;
+  TN_UNROLL for (int column = 0; column < (PIXELS - 1) * w.stride + w.kernel; column++) {
+    tn_vf32 x = padding(w.kind);
     if (__builtin_expect(inside >> column & 1, 1)) {
       x = tn_vload(s->image + offset);
+      if (w.grouped) {
+        x = permute(x, row->members);
+      }
     }
     offset += s->pitch;
     TN_UNROLL for (int p = 0; p < PIXELS; p++) {
-      int j = column - p * stride;
-      if (j >= 0 && j < kernel) {
-        sums[p] = take_in(kind, sums[p], x, weights[j]);
+      int j = column - p * w.stride;
+      if (j >= 0 && j < w.kernel) {
+        sums[p] = take_in(w.kind, sums[p], x, row->weights[j]);
       }
     }
   }
 }
 
-static TN_ALWAYS_INLINE void take_in_rows(tn_slide_kind kind, const int kernel, const int stride,
-                                          const tn_strip *s, size_t left, size_t channel,
-                                          uint32_t inside, strip_sums sums) {
+static TN_ALWAYS_INLINE void take_in_rows(const fixed_window w, const tn_strip *s, size_t left,
+                                          size_t channel, size_t member, uint32_t inside,
+                                          strip_sums sums) {
+  static const int32_t lanes[TN_MOST_LANES] = {0, 1, 2,  3,  4,  5,  6,  7,
+                                               8, 9, 10, 11, 12, 13, 14, 15};
+  kernel_row row = {.members = ((tn_vi32)tn_vload(lanes) & -(int32_t)s->group) + (int32_t)member};
   for (size_t i = 0; i < s->kernel_rows; i++) {
-    tn_vf32 weights[WIDEST_KERNEL];
-    TN_UNROLL for (int j = 0; j < kernel; j++) {
-      weights[j] = weight_of(kind, s, i * kernel + j, channel);
+    TN_UNROLL for (int j = 0; j < w.kernel; j++) {
+      row.weights[j] = weight_of(w.kind, s, (member * s->kernel_rows + i) * w.kernel + j, channel);
     }
-    size_t row = s->top + i * s->row_dilation;
-    size_t offset = (row * s->width + left) * s->pitch + channel;
-    if (row >= s->height) {
-      take_in_row(kind, kernel, stride, s, weights, offset, 0, sums);
+    size_t y = s->top + i * s->row_dilation;
+    row.offset = (y * s->width + left) * s->pitch + channel;
+    if (y >= s->height) {
+      take_in_row(w, s, &row, 0, sums);
     } else if (inside == UINT32_MAX) {
-      take_in_row(kind, kernel, stride, s, weights, offset, UINT32_MAX, sums);
+      take_in_row(w, s, &row, UINT32_MAX, sums);
     } else {
-      take_in_row(kind, kernel, stride, s, weights, offset, inside, sums);
+      take_in_row(w, s, &row, inside, sums);
     }
   }
 }
@@ -142,41 +171,47 @@ static TN_ALWAYS_INLINE uint32_t columns_inside(size_t left, const size_t count,
 }
 
 /* For at least a vector of channels: the last vector may overlap the one before it. */
-static TN_ALWAYS_INLINE void slide_fixed(tn_slide_kind kind, const int kernel, const int stride,
-                                         const tn_strip *strip) {
+static TN_ALWAYS_INLINE void slide_fixed(const fixed_window w, const tn_strip *strip) {
   const tn_strip s = *strip; /* No store can change a copy. */
   for (size_t first = 0; first < s.pixels; first += PIXELS) {
-    size_t left = s.left + first * stride;
-    uint32_t inside = columns_inside(left, (PIXELS - 1) * stride + kernel, s.width);
+    size_t left = s.left + first * w.stride;
+    uint32_t inside = columns_inside(left, (PIXELS - 1) * w.stride + w.kernel, s.width);
     for (size_t next = 0; next < s.channels; next += TN_LANES) {
       size_t channel = TN_MIN(next, s.channels - TN_LANES);
       strip_sums sums;
-      start_sums(kind, &s, channel, TN_LANES, sums);
-      take_in_rows(kind, kernel, stride, &s, left, channel, inside, sums);
-      store_sums(kind, &s, first, channel, TN_LANES, sums);
+      start_sums(w.kind, &s, channel, TN_LANES, sums);
+      for (size_t member = 0; member < (w.grouped ? s.group : 1); member++) {
+        take_in_rows(w, &s, left, channel, member, inside, sums);
+      }
+      store_sums(w.kind, &s, first, channel, TN_LANES, sums);
     }
   }
 }
 
-#define TRY_FIXED(kind, kernel, step)                                                    \
-  if (s->kernel_columns == (kernel) && s->stride == (step) && s->column_dilation == 1 && \
-      s->channels >= TN_LANES) {                                                         \
-    slide_fixed(kind, kernel, step, s);                                                  \
-    return;                                                                              \
+static TN_ALWAYS_INLINE bool try_fixed(const fixed_window w, const tn_strip *s) {
+  bool fits = s->kernel_columns == (size_t)w.kernel && s->stride == (size_t)w.stride &&
+              s->column_dilation == 1 && s->channels >= TN_LANES && (s->group > 1) == w.grouped;
+  if (fits) {
+    slide_fixed(w, s);
   }
+  return fits;
+}
+
+#define TRY_CONVOLVING(...) try_fixed((fixed_window){TN_SLIDE_CONVOLVE, __VA_ARGS__}, s)
 
 static void convolve(const tn_strip *s) {
-  TRY_FIXED(TN_SLIDE_CONVOLVE, 3, 1)
-  TRY_FIXED(TN_SLIDE_CONVOLVE, 3, 2)
-  TRY_FIXED(TN_SLIDE_CONVOLVE, 5, 1)
-  TRY_FIXED(TN_SLIDE_CONVOLVE, 5, 2)
-  TRY_FIXED(TN_SLIDE_CONVOLVE, 7, 1)
-  slide_any(TN_SLIDE_CONVOLVE, s);
+  if (!TRY_CONVOLVING(3, 1) && !TRY_CONVOLVING(3, 2) && !TRY_CONVOLVING(5, 1) &&
+      !TRY_CONVOLVING(5, 2) && !TRY_CONVOLVING(7, 1) && !TRY_CONVOLVING(3, 1, .grouped = true) &&
+      !TRY_CONVOLVING(3, 2, .grouped = true)) {
+    slide_any(TN_SLIDE_CONVOLVE, s);
+  }
 }
 
 static void maximum(const tn_strip *s) {
-  TRY_FIXED(TN_SLIDE_MAXIMUM, 3, 2)
-  slide_any(TN_SLIDE_MAXIMUM, s);
+  if (!try_fixed((fixed_window){TN_SLIDE_MAXIMUM, 3, 2}, s) &&
+      !try_fixed((fixed_window){TN_SLIDE_MAXIMUM, 2, 2}, s)) {
+    slide_any(TN_SLIDE_MAXIMUM, s);
+  }
 }
 
 static void average(const tn_strip *s) { slide_any(TN_SLIDE_AVERAGE, s); }

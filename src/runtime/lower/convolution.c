@@ -74,16 +74,20 @@ static tn_error *move_convolution(tn_rewrite *rewrite) {
                        tn_dim_is(bias->type->dims[0], weights->dims[0])),
              "its bias may not fit");
   size_t groups = (size_t)attributes->group, filters = (size_t)weights->dims[0];
-  bool is_depthwise = groups > 1 && weights->dims[1] == 1 && filters / groups < TN_MOST_LANES;
-  TN_REQUIRE(!is_depthwise || filters == groups, "it has a few filters for each channel");
-  image_draft image = {is_depthwise ? &tn_op_depthwise_conv : &tn_op_image_conv,
+  image_draft image = {&tn_op_image_conv,
                        .inputs = {NULL, tn_node_read(root, TN_IMAGE_WEIGHTS), bias}};
   describe_window(&image, &attributes->window, weights->dims + 2, weights->rank - 2,
                   (size_t)weights->dims[1] * groups);
   image.parameters.filters = filters;
   image.parameters.groups = groups;
-  image.parameters.is_planar = !is_depthwise && image.parameters.channels <= FEW_CHANNELS &&
-                               !tn_channels_last_source(tn_node_read(root, 0));
+  if (tn_suits_depthwise(((const network *)rewrite->user)->target.isa, &image.parameters)) {
+    image.op = &tn_op_depthwise_conv;
+    return replace_by_image(rewrite, &image);
+  }
+  TN_REQUIRE(groups == 1 || weights->dims[1] > 1 || filters / groups >= TN_MOST_LANES,
+             "it has a few filters for each channel");
+  image.parameters.is_planar =
+      image.parameters.channels <= FEW_CHANNELS && !tn_channels_last_source(tn_node_read(root, 0));
   return replace_by_image(rewrite, &image);
 }
 

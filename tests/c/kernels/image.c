@@ -31,12 +31,14 @@ static void release(const numbers *all, size_t count) {
 static float slid(tn_slide_kind kind, const tn_strip *s, size_t tap_pitch, size_t pixel,
                   size_t channel) {
   float sum = 0, largest = -INFINITY;
-  for (size_t tap = 0; tap < s->kernel_rows * s->kernel_columns; tap++) {
+  size_t taps = s->kernel_rows * s->kernel_columns;
+  for (size_t term = 0; term < s->group * taps; term++) {
+    size_t tap = term % taps, input = channel / s->group * s->group + term / taps;
     size_t row = s->top + tap / s->kernel_columns * s->row_dilation;
     size_t column = s->left + pixel * s->stride + tap % s->kernel_columns * s->column_dilation;
     if (row < s->height && column < s->width) {
-      float x = s->image[(row * s->width + column) * s->pitch + channel];
-      sum += kind == TN_SLIDE_CONVOLVE ? x * s->weights[tap * tap_pitch + channel] : x;
+      float x = s->image[(row * s->width + column) * s->pitch + input];
+      sum += kind == TN_SLIDE_CONVOLVE ? x * s->weights[term * tap_pitch + channel] : x;
       largest = fmaxf(largest, x);
     }
   }
@@ -47,11 +49,12 @@ static float slid(tn_slide_kind kind, const tn_strip *s, size_t tap_pitch, size_
 }
 
 static void check_strip(tn_isa isa, tn_slide_kind kind, size_t kernel, size_t stride,
-                        size_t channels) {
+                        size_t channels, size_t group) {
   size_t width = 1 + random_bits() % (2 * WIDEST), pixels = tn_divide_up(width, stride);
   size_t tap_pitch = tn_round_up(channels, tn_window_kernels_for(isa)->lanes);
   numbers x = small_integers(HEIGHT * width * (channels + 1)), bias = small_integers(channels);
-  numbers weights = small_integers(kernel * kernel * tap_pitch), divisors = small_integers(pixels);
+  numbers weights = small_integers(group * kernel * kernel * tap_pitch),
+          divisors = small_integers(pixels);
   numbers y = small_integers(pixels * channels);
   for (size_t i = 0; i < pixels; i++) {
     divisors.items[i] += 7;
@@ -70,6 +73,7 @@ static void check_strip(tn_isa isa, tn_slide_kind kind, size_t kernel, size_t st
       .stride = stride,
       .pixels = pixels,
       .channels = channels,
+      .group = group,
       .weights = weights.items,
       .bias = kind == TN_SLIDE_CONVOLVE ? bias.items : NULL,
       .activation = {TN_ACTIVATION_CLIP, -20, 200},
@@ -88,10 +92,19 @@ static void strips_take_any_window_and_any_channels(void **state) {
     for (tn_slide_kind kind = 0; kind < TN_SLIDE_KINDS; kind++) {
       for (size_t kernel = 1; kernel <= 7; kernel++) {
         for (size_t channels = 1; channels <= 46; channels += 15) {
-          check_strip(isa, kind, kernel, 1, channels);
-          check_strip(isa, kind, kernel, 2, channels);
+          check_strip(isa, kind, kernel, 1, channels, 1);
+          check_strip(isa, kind, kernel, 2, channels, 1);
         }
       }
+    }
+  }
+}
+
+static void narrow_groups_mix_their_own_lanes(void **state) {
+  FOR_EACH_ISA(isa) {
+    for (size_t group = 2; group <= tn_window_kernels_for(isa)->lanes; group *= 2) {
+      check_strip(isa, TN_SLIDE_CONVOLVE, 3, 1, 32 + group, group);
+      check_strip(isa, TN_SLIDE_CONVOLVE, 3, 2, 16 + group, group);
     }
   }
 }
@@ -146,6 +159,7 @@ static void check_tiles(tn_isa isa, size_t width, size_t channels) {
                      1,
                      1,
                      1,
+                     .group = 1,
                      .weights = taps.items,
                      .bias = bias.items,
                      .activation = {TN_ACTIVATION_CLIP, -INFINITY, INFINITY}};
@@ -171,6 +185,7 @@ static void winograd_tiles_convolve_and_report_what_is_not_finite(void **state) 
 KERNEL_SUITE(image) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(strips_take_any_window_and_any_channels),
+      cmocka_unit_test(narrow_groups_mix_their_own_lanes),
       cmocka_unit_test(runs_are_copied_or_cleared_and_gaps_kept),
       cmocka_unit_test(winograd_tiles_convolve_and_report_what_is_not_finite),
   };

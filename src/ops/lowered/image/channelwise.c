@@ -14,6 +14,31 @@ typedef struct strips_step {
   size_t row_strips;
 } strips_step;
 
+static size_t group_of(const tn_image_parameters *parameters) {
+  return parameters->channels / parameters->groups;
+}
+
+static size_t terms_of(const tn_image_parameters *parameters) {
+  return parameters->kernel[0] * parameters->kernel[1] * group_of(parameters);
+}
+
+bool tn_suits_depthwise(tn_isa isa, const tn_image_parameters *parameters) {
+  size_t group = group_of(parameters), lanes = tn_window_kernels_for(isa)->lanes;
+  tn_ints strides = parameters->window.strides, dilations = parameters->window.dilations;
+  bool mixes_lanes = group < lanes && lanes % group == 0 && parameters->channels >= lanes &&
+                     parameters->kernel[1] == 3 &&
+                     (!strides.count || strides.items[strides.count - 1] <= 2) &&
+                     (!dilations.count || dilations.items[dilations.count - 1] == 1);
+  return parameters->groups > 1 && parameters->filters == parameters->channels &&
+         (group == 1 || mixes_lanes);
+}
+
+/* One panel, with a row for each term. */
+static tn_panels filters_of(tn_isa isa, const tn_image_parameters *parameters) {
+  return tn_panels_of(isa, 1, terms_of(parameters), parameters->channels, true,
+                      parameters->channels);
+}
+
 static void find_divisors(const tn_image *image, size_t row, size_t column, size_t pixels,
                           float *divisors) {
   tn_window down = {1, &image->rows}, across = {1, &image->columns};
@@ -39,6 +64,7 @@ static void run_strips(const void *parameters, const tn_frame *frame, size_t beg
       .column_dilation = columns->dilation,
       .stride = columns->stride,
       .channels = image->parameters->channels,
+      .group = group_of(image->parameters),
       .weights = step->kind == TN_SLIDE_CONVOLVE ? frame->inputs[TN_IMAGE_WEIGHTS] : NULL,
       .bias = step->has_bias ? frame->inputs[TN_IMAGE_BIAS] : NULL,
       .activation = step->activation,
@@ -84,23 +110,29 @@ static tn_error *bind(tn_bind *context) {
   size_t elements = TN_MIN(image->columns.output, STRIP_PIXELS) * image->parameters->channels;
   tn_work work = {
       .items = image->count * image->rows.output * step.row_strips,
-      .cost_each = elements * (1 + image->rows.kernel * image->columns.kernel / 16),
+      .cost_each = elements * (1 + terms_of(image->parameters) / 16),
   };
   return tn_bind_step(context, run_strips, &step, sizeof step, work);
 }
 
-/* One panel, with a row for each tap. */
 static tn_error *pack(tn_pack *context) {
-  const tn_image_parameters *parameters = context->attributes;
-  size_t taps = parameters->kernel[0] * parameters->kernel[1], channels = parameters->channels;
-  tn_panels panel = tn_panels_of(context->target.isa, 1, taps, channels, true, channels);
-  tn_packing packing = tn_panels_packing(&panel);
+  tn_panels filters = filters_of(context->target.isa, context->attributes);
+  tn_packing packing = tn_panels_packing(&filters);
   return tn_pack_input(context, TN_IMAGE_WEIGHTS, &packing);
 }
 
-#define CHANNELWISE(op_name, kind) \
-  TN_IMAGE_OPERATOR(op_name), .variant = &(const tn_slide_kind){kind}, .bind = bind
+static tn_error *bind_packed(tn_bind *context) {
+  tn_panels filters = filters_of(context->target.isa, context->attributes);
+  tn_packing packing = tn_panels_packing(&filters);
+  TN_TRY(tn_bind_packed(context, TN_IMAGE_WEIGHTS, &packing));
+  return bind(context);
+}
 
-const tn_op tn_op_depthwise_conv = {CHANNELWISE("DepthwiseConv", TN_SLIDE_CONVOLVE), .pack = pack};
-const tn_op tn_op_image_max_pool = {CHANNELWISE("ImageMaxPool", TN_SLIDE_MAXIMUM)};
-const tn_op tn_op_image_average_pool = {CHANNELWISE("ImageAveragePool", TN_SLIDE_AVERAGE)};
+#define CHANNELWISE(op_name, kind) \
+  TN_IMAGE_OPERATOR(op_name), .variant = &(const tn_slide_kind) { kind }
+
+const tn_op tn_op_depthwise_conv = {CHANNELWISE("DepthwiseConv", TN_SLIDE_CONVOLVE), .pack = pack,
+                                    .bind = bind_packed};
+const tn_op tn_op_image_max_pool = {CHANNELWISE("ImageMaxPool", TN_SLIDE_MAXIMUM), .bind = bind};
+const tn_op tn_op_image_average_pool = {CHANNELWISE("ImageAveragePool", TN_SLIDE_AVERAGE),
+                                        .bind = bind};

@@ -66,6 +66,8 @@ tn_error *tn_plan_direct(tn_bind *context, tn_target target, const tn_image *ima
       .product.c_stride = image->parameters->filters,
       .has_bias = tn_bind_input(context, TN_IMAGE_BIAS) != NULL,
   };
+  tn_packing packing = tn_weights_packing(&out->weights, TN_FLOAT32);
+  TN_TRY(tn_bind_packed(context, TN_IMAGE_WEIGHTS, &packing));
   out->patch_offset = tn_round_up(tn_weights_scratch(&out->weights, rows * columns), TN_ALIGNMENT);
   return describe_windows(context->arena, out, rows, columns);
 }

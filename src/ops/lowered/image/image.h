@@ -47,8 +47,12 @@ extern const tn_op tn_op_image_conv, tn_op_winograd_conv;
 /* Whether tn_op_winograd_conv can take the place of tn_op_image_conv, and may be faster. */
 bool tn_suits_winograd(const tn_image_parameters *parameters, const tn_type *output);
 
-/* These take one piece, and give each channel its own result. */
+/* These take one piece. */
 extern const tn_op tn_op_depthwise_conv, tn_op_image_max_pool, tn_op_image_average_pool;
+
+/* Whether tn_op_depthwise_conv can take the place of tn_op_image_conv. It also takes some groups
+ * that are too narrow for a product. */
+bool tn_suits_depthwise(tn_isa isa, const tn_image_parameters *parameters);
 
 /* The rest is what the operators share. */
 

@@ -76,12 +76,17 @@ static tn_target plain(tn_target target) {
   return target;
 }
 
+static tn_packing packing_of(const transformed_filters *filters) {
+  tn_packing packing = tn_panels_packing(&filters->panels);
+  packing.function = transform_filters;
+  packing.parameters = filters;
+  packing.parameters_size = sizeof *filters;
+  return packing;
+}
+
 static tn_error *pack(tn_pack *context) {
   transformed_filters filters = filters_of(context->target.isa, context->attributes);
-  tn_packing packing = tn_panels_packing(&filters.panels);
-  packing.function = transform_filters;
-  packing.parameters = &filters;
-  packing.parameters_size = sizeof filters;
+  tn_packing packing = packing_of(&filters);
   TN_TRY(tn_pack_input(context, TN_IMAGE_WINOGRAD_WEIGHTS, &packing));
   return tn_pack_direct(context, plain(context->target));
 }
@@ -253,6 +258,8 @@ static tn_error *bind(tn_bind *context) {
       .tile_rows = tn_divide_up(image.rows.output, TILE),
       .tile_columns = tn_divide_up(image.columns.output, TILE),
   };
+  tn_packing packing = packing_of(&step.filters);
+  TN_TRY(tn_bind_packed(context, TN_IMAGE_WINOGRAD_WEIGHTS, &packing));
   TN_TRY(tn_plan_direct(context, plain(context->target), &image, 1, TILE, &step.direct));
   step.division =
       divide(&step, image.count * step.tile_rows * step.tile_columns, context->target.threads);
