@@ -14,6 +14,8 @@ enum {
   DISTANT_ROWS = 2048,   /* Bytes. */
   /* A panel touches more rows than a CPU follows by itself, so they are fetched this far on. */
   NEXT_PANEL = COLUMNS * sizeof(float),
+  FETCHED_AT_ONCE =
+      (NEXT_PANEL > CACHE_LINE ? 2 : 1) * CACHE_LINE, /* Of weights, for each row used. */
   NEXT_WINDOWS = 2 * CACHE_LINE,
 };
 
@@ -59,9 +61,13 @@ static TN_ALWAYS_INLINE void add_terms(int rows, int vectors, const tile *t, siz
   }
 }
 
+/* The lowest tiles run so far ahead that the CPU fetches better by itself, and the tallest have no
+ * register left for the address. */
 static TN_ALWAYS_INLINE void fetch_weights(int rows, uintptr_t ahead) {
-  if (rows <= WIDE_ROWS) { /* More rows leave no register for the address. */
-    tn_fetch(ahead);
+  if (rows > 2 && rows <= WIDE_ROWS) {
+    TN_UNROLL for (size_t line = 0; line < FETCHED_AT_ONCE; line += CACHE_LINE) {
+      tn_fetch(ahead + line);
+    }
   }
 }
 
@@ -222,7 +228,7 @@ static void multiply_block(const tn_product *p, const float *a, tn_matrix start,
   size_t height = p->rows / tiles, taller = p->rows % tiles;
   size_t row_size = t->b_stride * sizeof(float);
   t->ahead = (uintptr_t)t->b + (p->streams ? t->depth * row_size : 0);
-  t->ahead_step = p->streams ? TN_MIN(tn_divide_up(row_size, tiles), CACHE_LINE) : 0;
+  t->ahead_step = p->streams ? TN_MIN(tn_divide_up(row_size, tiles), FETCHED_AT_ONCE) : 0;
   for (size_t i = 0, first = 0, finished = 0; i < tiles; i++) {
     size_t rows = height + (i < taller);
     for (size_t r = 0; r < rows; r++) {

@@ -7,6 +7,7 @@
 enum {
   COLUMNS = TN_SCHEME_COLUMNS,
   VECTORS = COLUMNS / TN_LANES,
+  FEW_TILES = 3,
   DECODED_DEPTH = 96, /* A multiple of every scheme's. */
 };
 
@@ -261,10 +262,12 @@ static void multiply_block(task *t, size_t block, size_t blocks) {
   };
   size_t size = (tile.depth >> scheme->narrow) * sizeof(tn_panel_row), share = size / tile.fetchers;
   tile.ahead = (uintptr_t)tile.b + (blocks > 1 ? TN_SCHEME_WORDS * sizeof(tn_panel_row) : size);
-  for (size_t first = 0; first < p->rows; first += tile.rows, tile.ahead += share) {
-    tile.rows = TN_MIN(p->rows - first, scheme->tile_rows);
+  for (size_t i = 0, first = 0; first < p->rows; i++, first += tile.rows, tile.ahead += share) {
+    size_t left = p->rows - first; /* A few tiles are made equal, as they fetch equal shares. */
+    tile.rows = tile.fetchers <= FEW_TILES ? tn_divide_up(left, tile.fetchers - i)
+                                           : TN_MIN(left, scheme->tile_rows);
     tile.a = t->rows + block * tile.fetchers * scheme->tile_rows + first;
-    tile.sums = t->sums + (blocks > 1 ? first : 0);
+    tile.sums = t->sums + (blocks > 1 ? i * scheme->tile_rows : 0);
     if (block + 1 < blocks) {
       scheme->multiply(&tile);
       continue;

@@ -22,7 +22,7 @@ static TN_ALWAYS_INLINE void add_word(const int rows, const tn_encoded_row *a, s
   }
 }
 
-static TN_ALWAYS_INLINE void multiply_tile(const int rows, const bool eager,
+static TN_ALWAYS_INLINE void multiply_tile(const int rows, const int requests,
                                            const tn_scheme_tile *tile) {
   tn_tile_sums sums;
   TN_UNROLL for (int r = 0; r < rows; r++) {
@@ -33,7 +33,7 @@ static TN_ALWAYS_INLINE void multiply_tile(const int rows, const bool eager,
   size_t step = tn_fetch_step(tile), words = tile->depth / 2;
   uintptr_t ahead = tile->ahead;
   for (size_t k = 0; k < words; k += ROUND_WORDS, ahead += step) {
-    tn_fetch_round(eager, ahead, step);
+    tn_fetch_round(requests, ahead);
     TN_UNROLL for (size_t i = 0; i < ROUND_WORDS; i++, b += TN_SCHEME_COLUMNS) {
       add_word(rows, a, k + i, b, sums);
     }

@@ -69,7 +69,7 @@ static TN_ALWAYS_INLINE void add_group(const int rows, const float *a, const flo
   }
 }
 
-static TN_ALWAYS_INLINE void multiply_tile(const int rows, const bool eager,
+static TN_ALWAYS_INLINE void multiply_tile(const int rows, const int requests,
                                            const tn_scheme_tile *tile) {
   tn_tile_sums sums;
   TN_UNROLL for (int r = 0; r < rows; r++) {
@@ -82,7 +82,7 @@ static TN_ALWAYS_INLINE void multiply_tile(const int rows, const bool eager,
   size_t step = tn_fetch_step(tile);
   uintptr_t ahead = tile->ahead;
   do {
-    tn_fetch_round(eager, ahead, step);
+    tn_fetch_round(requests, ahead);
     add_group(rows, a, b, &plain, sums);
     a += GROUP;
     b += (size_t)GROUP * TN_SCHEME_COLUMNS;

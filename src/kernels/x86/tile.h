@@ -9,16 +9,13 @@ enum { TN_TILE_ROWS = 8, TN_TILE_VECTORS = TN_SCHEME_COLUMNS / TN_LANES, TN_CACH
 
 typedef tn_vf32 tn_tile_sums[TN_TILE_ROWS][TN_TILE_VECTORS];
 
-/* A round of a tile's loop reads this many lines of weights. If as many tiles share the fetching,
- * one request in a round is enough; otherwise a tile is `eager`, and makes three. */
+/* A round of a tile's loop reads this many lines of weights, and the tiles of a block share the
+ * fetching of as many. A request takes the place of a load, so a tile makes few more than it must.
+ */
 enum { TN_ROUND_LINES = 6 };
 
-static TN_ALWAYS_INLINE void tn_fetch_round(const bool eager, uintptr_t ahead, size_t step) {
-  tn_fetch(ahead);
-  if (eager) {
-    tn_fetch(ahead + step / 3);
-    tn_fetch(ahead + step / 3 * 2);
-  }
+static TN_ALWAYS_INLINE void tn_fetch_round(const int requests, uintptr_t ahead) {
+  TN_UNROLL for (int i = 0; i < requests; i++) { tn_fetch(ahead + (size_t)i * TN_CACHE_LINE); }
 }
 
 static TN_ALWAYS_INLINE size_t tn_fetch_step(const tn_scheme_tile *tile) {
@@ -37,29 +34,32 @@ static TN_ALWAYS_INLINE void tn_store_tile(const int rows, const tn_scheme_tile 
   }
 }
 
-#define TN_TILE_CASE(rows, function) \
-  case rows:                         \
-    function(rows, true, tile);      \
+#define TN_TILE_CASE(rows, requests, function) \
+  case rows:                                   \
+    function(rows, requests, tile);            \
     break
 
-/* Defines `name`, which calls `function(rows, eager, tile)` with constants. */
-#define TN_DEFINE_TILES(name, function)                                   \
-  static void name(const tn_scheme_tile *tile) {                          \
-    if (tile->rows == TN_TILE_ROWS && tile->fetchers >= TN_ROUND_LINES) { \
-      function(TN_TILE_ROWS, false, tile);                                \
-      return;                                                             \
-    }                                                                     \
-    switch (tile->rows) {                                                 \
-      TN_TILE_CASE(1, function);                                          \
-      TN_TILE_CASE(2, function);                                          \
-      TN_TILE_CASE(3, function);                                          \
-      TN_TILE_CASE(4, function);                                          \
-      TN_TILE_CASE(5, function);                                          \
-      TN_TILE_CASE(6, function);                                          \
-      TN_TILE_CASE(7, function);                                          \
-      default:                                                            \
-        function(TN_TILE_ROWS, true, tile);                               \
-    }                                                                     \
+/* Defines `name`, which calls `function(rows, requests, tile)` with constants. The lowest tiles run
+ * so far ahead that the CPU fetches better by itself. */
+#define TN_DEFINE_TILES(name, function)                     \
+  static void name(const tn_scheme_tile *tile) {            \
+    switch (tile->rows) {                                   \
+      TN_TILE_CASE(1, 1, function);                         \
+      TN_TILE_CASE(2, 3, function);                         \
+      TN_TILE_CASE(3, TN_ROUND_LINES, function);            \
+      TN_TILE_CASE(4, TN_ROUND_LINES, function);            \
+      TN_TILE_CASE(5, TN_ROUND_LINES, function);            \
+      TN_TILE_CASE(6, TN_ROUND_LINES, function);            \
+      TN_TILE_CASE(7, TN_ROUND_LINES, function);            \
+      default:                                              \
+        if (tile->fetchers >= TN_ROUND_LINES) {             \
+          function(TN_TILE_ROWS, 1, tile);                  \
+        } else if (tile->fetchers > 1) {                    \
+          function(TN_TILE_ROWS, TN_ROUND_LINES / 2, tile); \
+        } else {                                            \
+          function(TN_TILE_ROWS, TN_ROUND_LINES, tile);     \
+        }                                                   \
+    }                                                       \
   }
 
 #endif

@@ -8,9 +8,8 @@
 enum {
   SIDE = 64, /* Of the squares in which weights are read. No panel is wider. */
   PACKED_COLUMNS = 256,
-  CACHED_ROWS = 640 << 10, /* Bytes of encoded rows that stay in the second cache. */
-  FEWEST_BLOCK_ROWS = 64,  /* With fewer, fetching the weights takes longer than using them. */
-  FEWEST_PART_PANELS = 4,  /* With fewer, encoding the rows takes too much of the time. */
+  MOST_BLOCK_ELEMENTS = 1 << 20, /* Of encoded rows, which each thread holds. */
+  FEWEST_PART_PANELS = 4,        /* With fewer, encoding the rows takes too much of the time. */
 };
 
 /* Whether a scheme saves more than it costs, beside a plain tile's two vectors in a cycle. */
@@ -153,8 +152,7 @@ tn_row_blocks tn_weights_blocks(const tn_weights *weights, size_t rows, size_t p
   if (!scheme) {
     return tn_divide_rows(rows, TN_MOST_BLOCK_ROWS, panels, threads);
   }
-  size_t cached = (CACHED_ROWS / sizeof(float) << scheme->narrow) / weights->panels.depth;
-  size_t most = TN_MIN(TN_MAX(cached, FEWEST_BLOCK_ROWS), TN_MOST_BLOCK_ROWS);
+  size_t most = TN_MIN(MOST_BLOCK_ELEMENTS / weights->panels.depth + 1, TN_MOST_BLOCK_ROWS);
   size_t height =
       tn_round_up(tn_divide_rows(rows, most, panels, threads).height, scheme->tile_rows);
   return (tn_row_blocks){rows, TN_MIN(height, rows), tn_divide_up(rows, height)};
