@@ -144,6 +144,12 @@ def test_a_gate_multiplies_in_its_epilogue():
     assert net.check(net.Mul(net.Mul(gate, net.Sigmoid(gate)), up)) == {"Dense": 2}
 
 
+def test_a_product_of_a_shape_can_size_a_result():
+    net = Network(2, 3, 5)
+    sizes = net.MatMul(net.Cast(net.Shape("x"), to=1), np.float32([[1, 0, 2, 0], [0, 1, 0, 0], [0, 0, 0, 1]]))
+    net.check(net.ConstantOfShape(net.Cast(sizes, to=7)), sizes)
+
+
 def test_half_precision_is_lowered_too():
     net = Network(7, 300)
     x = net.Cast("x", to=10)

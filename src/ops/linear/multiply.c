@@ -1,7 +1,7 @@
 /* The step that multiplies stacks of matrices. */
 #include "ops/linear/multiply.h"
 
-#include "ops/linear/panels.h"
+#include "ops/linear/weights.h"
 
 enum {
   MOST_BLOCK_ROWS = 256,

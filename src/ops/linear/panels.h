@@ -26,8 +26,14 @@ static inline bool tn_uses_panels(tn_dtype dtype) {
   return dtype == TN_FLOAT32 || dtype == TN_FLOAT16 || dtype == TN_BFLOAT16;
 }
 
-/* Packs input 1, a constant of such a dtype. */
-tn_error *tn_pack_weights(tn_pack *context, const tn_panels *panels);
+/* Where a panel's columns begin in the source. Items count the panels of all the matrices. */
+static inline tn_matrix tn_panel_source(const tn_panels *panels, const void *source, size_t item,
+                                        size_t element_size) {
+  size_t offset = item / panels->count * panels->depth * panels->columns +
+                  item % panels->count * panels->width * panels->column_stride;
+  return (tn_matrix){(const char *)source + offset * element_size, panels->row_stride,
+                     panels->column_stride};
+}
 
 static inline size_t tn_panel_columns(const tn_panels *panels, size_t panel) {
   return TN_MIN(panels->width, panels->columns - panel * panels->width);

@@ -22,18 +22,19 @@ static bool pays(const tn_scheme *scheme, const tn_panels *plain) {
          (float)tn_divide_up(plain->columns, plain->kernels->lanes) * (float)plain->depth / 2;
 }
 
+static tn_weights plain_weights(tn_panels panels) {
+  return (tn_weights){panels, 1, tn_size_multiply(panels.depth, panels.width * sizeof(float))};
+}
+
 tn_weights tn_weights_for(tn_target target, tn_weights_shape shape) {
-  tn_weights weights = {
-      .panels =
-          tn_panels_of(target.isa, shape.matrices, shape.depth, shape.columns, shape.transposed, 0),
-      .taps = TN_MAX(shape.taps, 1),
-      .driver = tn_scheme_kernels_for(target.isa),
-  };
+  tn_weights weights = plain_weights(
+      tn_panels_of(target.isa, shape.matrices, shape.depth, shape.columns, shape.transposed, 0));
   tn_panels *panels = &weights.panels;
-  weights.panel_size = tn_size_multiply(panels->depth, panels->width * sizeof(float));
+  weights.taps = TN_MAX(shape.taps, 1);
   const tn_scheme *scheme = tn_scheme_for(target.isa, target.precision == TN_PRECISION_BF16);
   if (target.precision != TN_PRECISION_HIGHEST && scheme && pays(scheme, panels)) {
     weights.scheme = scheme;
+    weights.driver = tn_scheme_kernels_for(target.isa);
     weights.panel_size = tn_encoded_panel_size(scheme, panels->depth);
     panels->width = TN_SCHEME_COLUMNS;
     panels->count = tn_divide_up(panels->columns, panels->width);
@@ -91,16 +92,6 @@ static void pack_square(const panel_source *source, size_t first, void *panel) {
   }
 }
 
-static panel_source source_of(const tn_weights *weights, tn_dtype dtype, const char *data,
-                              size_t item) {
-  const tn_panels *p = &weights->panels;
-  size_t size = tn_dtype_size(dtype), panel = item % p->count;
-  tn_matrix matrix = {data + item / p->count * p->depth * p->columns * size, p->row_stride,
-                      p->column_stride};
-  return (panel_source){weights, dtype, tn_matrix_from(matrix, 0, panel * p->width, size),
-                        tn_panel_columns(p, panel)};
-}
-
 /* Where the source's rows cross the panels, several are filled together, to read it in runs. */
 static void pack_panels(const tn_weights *weights, tn_dtype dtype, const char *data, char *packed,
                         size_t begin, size_t end) {
@@ -110,7 +101,8 @@ static void pack_panels(const tn_weights *weights, tn_dtype dtype, const char *d
     size_t stop = TN_MIN(begin + together, end);
     for (size_t first = 0; first < p->depth; first += SIDE) {
       for (size_t item = begin; item < stop; item++) {
-        panel_source source = source_of(weights, dtype, data, item);
+        panel_source source = {weights, dtype, tn_panel_source(p, data, item, tn_dtype_size(dtype)),
+                               tn_panel_columns(p, item % p->count)};
         pack_square(&source, first, packed + item * weights->panel_size);
       }
     }
@@ -140,6 +132,12 @@ tn_packing tn_weights_packing(const tn_weights *weights, tn_dtype dtype) {
   packing.parameters = weights;
   packing.parameters_size = sizeof *weights;
   return packing;
+}
+
+tn_error *tn_pack_weights(tn_pack *context, const tn_panels *panels) {
+  tn_weights weights = plain_weights(*panels);
+  tn_packing packing = tn_weights_packing(&weights, context->constants[1]->dtype);
+  return tn_pack_input(context, 1, &packing);
 }
 
 size_t tn_weights_scratch(const tn_weights *weights, size_t rows) {

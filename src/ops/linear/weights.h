@@ -37,6 +37,9 @@ tn_weights tn_weights_for(tn_target target, tn_weights_shape shape);
 /* For a source of which tn_uses_panels holds. It points at `weights`. */
 tn_packing tn_weights_packing(const tn_weights *weights, tn_dtype dtype);
 
+/* Packs input 1, a constant of such a dtype, into these plain panels. */
+tn_error *tn_pack_weights(tn_pack *context, const tn_panels *panels);
+
 typedef struct tn_panel_range {
   size_t begin, end;
 } tn_panel_range;

@@ -112,6 +112,9 @@ static tn_error *bind_wide(tn_bind *context) {
   const tn_weights *largest = step.weights; /* In its need for scratch. */
   for (size_t i = 0; i < context->output_count; i++) {
     step.weights[i] = weights_of(context->target, &parameters->products[i]);
+    /* A product that is evaluated along with the shapes has not been packed. */
+    tn_packing packing = tn_weights_packing(&step.weights[i], TN_FLOAT32);
+    TN_TRY(tn_bind_packed(context, TN_DENSE_WEIGHTS + i * TN_DENSE_PORTS, &packing));
     step.panels += step.weights[i].panels.count;
     largest = step.weights[i].scheme ? &step.weights[i] : largest;
   }

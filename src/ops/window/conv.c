@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "ops/linear/multiply.h"
+#include "ops/linear/weights.h"
 #include "ops/window/channelwise.h"
 #include "ops/window/dense.h"
 
