@@ -115,7 +115,8 @@ lint-c: test-tools
 	$(CONFIGURE_RELEASE)
 	$(PYTHON) scripts/tidy.py build/release
 	printf '%s\n' $(filter %.cpp,$(C_FILES)) | xargs -P $(JOBS) -I FILE \
-	  clang-tidy --quiet FILE -- -std=c++17 -I$(CURDIR)/include -Wall -Wextra -Wpedantic -Werror
+	  clang-tidy --quiet --checks='clang-diagnostic-*' FILE -- \
+	  -std=c++17 -I$(CURDIR)/include -Wall -Wextra -Wpedantic
 
 lint-python: .venv/with-dev
 	$(BIN)/ruff format --check

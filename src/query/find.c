@@ -89,5 +89,6 @@ tn_error *tn_graph_find_nodes(tn_graph *graph, tn_op_code code, tn_node_list *ou
 
 tn_error *tn_graph_find_nodes_if(tn_graph *graph, tn_node_predicate *predicate, void *user,
                                  tn_node_list *out) {
+  TN_REQUIRE(predicate, "find_nodes: the predicate is NULL");
   return TN_QUERY(graph, "find_nodes", true, find_nodes(&query, predicate, user, out));
 }

@@ -69,6 +69,7 @@ TEST(misused_tensors_are_refused) {
   EXPECT_REFUSED("one element", floats({1, 2}).item<float>());
   EXPECT_REFUSED("float32", floats({1}).data<double>());
   EXPECT_REFUSED("empty", Tensor().shape());
+  EXPECT_REFUSED("no shape", Tensor::sequence({}).shape());
   EXPECT_REFUSED("sequence", Tensor::sequence({}).item_as_vec<float>());
 }
 

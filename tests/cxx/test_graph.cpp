@@ -53,6 +53,7 @@ TEST(patterns_find_their_occurrences) {
   EXPECT(!model.explain_mismatch(pattern, 0, model.node("add")).empty());
   EXPECT(names_of(model.find_nodes_by_name("a.*")) == Names{"abs", "add"});
   EXPECT_REFUSED("pattern", model.find_pattern({}));
+  EXPECT_REFUSED("predicate", model.find_nodes(graph::NodePredicate()));
 }
 
 TEST(a_transaction_is_undone_unless_committed) {

@@ -203,6 +203,7 @@ class Tensor {
 
   /* Throws if a dim is dynamic, so that a trace cannot mistake it for a size. */
   std::vector<int64_t> shape() const {
+    detail::require(tn_data_kind(get()) == TN_TYPE_TENSOR, "a sequence or a map has no shape");
     detail::require(rank() != TN_UNKNOWN_RANK, "the tensor's rank is not known while tracing");
     const int64_t *dims = tn_tensor_dims(get());
     return detail::generate(static_cast<size_t>(rank()), [&](size_t axis) {
