@@ -6,6 +6,8 @@ help:
 	@echo "make lint       formatting, static analysis, types and layering"
 	@echo "make format     reformat the sources"
 	@echo "make bench      time TenonRT, ONNX Runtime and OpenVINO  [MODELS=folder ONLY=names]"
+	@echo "make overheads  start-up, memory, calls and idleness     [MODELS=folder]"
+	@echo "make plot       draw docs/performance.svg from the last make bench"
 	@echo "make accuracy   compare with ONNX Runtime's answers      [MODELS=folder ONLY=names]"
 	@echo "make roundtrip  cut, save and merge the benchmark models [MODELS=folder ONLY=names]"
 	@echo "make clean      remove build/ and .venv/"
@@ -14,6 +16,7 @@ PYTHON ?= python3
 WERROR ?= OFF
 MODELS ?= build/models
 ONLY ?=
+QUICK ?=
 # An interpreter that has torch, transformers, timm and onnx; one is made if none is given.
 TORCH_PYTHON ?=
 
@@ -31,7 +34,7 @@ export CMAKE_GENERATOR := Ninja
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 .PHONY: help demo test test-c test-sanitized test-neon test-python lint lint-c lint-python format \
-  bench accuracy roundtrip models clean build-tools test-tools
+  bench overheads plot accuracy roundtrip models clean build-tools test-tools
 
 # Set-up
 
@@ -135,7 +138,14 @@ models: .venv/with-test
 	$(BIN)/python bench/prepare.py $(MODELS) $(ONLY) $(if $(TORCH_PYTHON),--python $(TORCH_PYTHON))
 
 bench: models .venv/openvino
-	@$(BIN)/python bench/compare.py $(MODELS) $(ONLY)
+	@$(BIN)/python bench/compare.py $(MODELS) $(ONLY) --json build/bench.json $(if $(QUICK),--quick)
+
+overheads: ONLY = bert
+overheads: models
+	@$(BIN)/python bench/overheads.py $(MODELS) $(ONLY)
+
+plot:
+	$(PYTHON) bench/plot.py build/bench.json docs/performance.svg
 
 accuracy: models
 	@$(BIN)/python bench/accuracy.py $(MODELS) $(ONLY)

@@ -16,8 +16,8 @@ Run = Callable[[Feeds], Outputs]
 
 
 def load_tenonrt(path: Path, threads: int, precision: str) -> Run:
-    crt.set_num_threads(threads)
-    graph = crt.onnx.load(path, precision=precision)
+    crt.set_num_threads(max(threads, crt.get_num_threads()))
+    graph = crt.onnx.load(path, precision=precision, threads=threads)
     return lambda feeds: [tensor.numpy() for tensor in graph.run(feeds)]
 
 
@@ -31,15 +31,21 @@ def load_onnxruntime(path: Path, threads: int, *, optimize: bool = True) -> Run:
     return lambda feeds: session.run(None, feeds)
 
 
-def load_openvino(path: Path, threads: int) -> Run:
+def openvino_has_bfloat16() -> bool:
     import openvino  # Only the comparison of speed needs it.
+
+    return "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+
+
+def load_openvino(path: Path, threads: int, precision: str = "f32") -> Run:
+    import openvino
 
     settings = {
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_NUM_THREADS": threads,
         # Where the CPU has them, it would otherwise compute in 16 bits and keep a cache in 8.
-        "INFERENCE_PRECISION_HINT": "f32",
-        "KV_CACHE_PRECISION": "f32",
+        "INFERENCE_PRECISION_HINT": precision,
+        "KV_CACHE_PRECISION": precision,
     }
     request = openvino.Core().compile_model(str(path), "CPU", settings).create_infer_request()
     return lambda feeds: request.infer(feeds, share_inputs=True, share_outputs=True).to_tuple()

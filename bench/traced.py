@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from compare import median_times, print_row
 from runtimes import Outputs, load_tenonrt, relative_error
+from timing import median_times, print_row
 from workloads import Feeds
 
 import tenonrt as crt

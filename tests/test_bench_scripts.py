@@ -1,12 +1,17 @@
 """The scripts of bench/, whose verdicts are only as good as their inputs and their measure of error."""
 
+import json
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import accuracy
 import graph_algorithms
 import numpy as np
+import overheads
+import plot
 import pytest
+from compare import Row
 from onnx import helper
 from program import declare, save_model
 from runtimes import relative_error
@@ -45,3 +50,22 @@ def test_the_graph_benchmark_agrees_with_rustworkx_and_prints_its_tables():
     command = [sys.executable, graph_algorithms.__file__, "--nodes", "50", "200", "--turns", "1"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert (result.returncode, result.stdout.count("| dominators")) == (0, 3), result.stderr
+
+
+def test_a_speedup_is_over_the_fastest_peer_that_is_as_precise(tmp_path):
+    times = {"highest": 8, "high": 4, "bf16": 2, "ONNX Runtime": 12, "OpenVINO": 10, "OpenVINO bf16": 3}
+    speedups = Row("vit", times, {}).speedups()
+    assert speedups == {"highest": 1.25, "high": 2.5, "bf16": 1.5}
+    figures = {"machine": "A & B", "versions": "", "models": [{"workload": "vit (batch 1)", "speedups": speedups}]}
+    (tmp_path / "figures.json").write_text(json.dumps(figures))
+    subprocess.run([sys.executable, plot.__file__, "figures.json", "plot.svg"], cwd=tmp_path, check=True)
+    assert {"vit", "1.25", "2.50", "1.50"} <= set(ElementTree.parse(tmp_path / "plot.svg").getroot().itertext())
+
+
+def test_the_overheads_are_reported_for_both_runtimes(tmp_path):
+    node = helper.make_node("Tanh", ["x"], ["y"])
+    save_model(tmp_path / "bert.onnx", [node], [declare("x", dims=["batch", 100])], [declare("y")])
+    result = subprocess.run(
+        [sys.executable, overheads.__file__, tmp_path, "--rounds=1"], capture_output=True, text=True
+    )
+    assert (result.returncode, result.stdout.count("x the file")) == (0, 2), result.stderr
