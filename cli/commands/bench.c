@@ -14,7 +14,7 @@ static const tn_cli_option iterations_option = {"iterations", "N", "Timed runs; 
                                                 'n'};
 static const tn_cli_option warmup_option = {"warmup", "N", "Untimed runs first; 3 by default."};
 static const tn_cli_option profile_option = {"profile", NULL,
-                                             "Show the time of each operator and step too."};
+                                             "Show each operator's and step's time and rates too."};
 static const tn_cli_option csv_option = {
     "csv", NULL, "Print only CSV: the times, or with --profile, the steps."};
 
@@ -86,8 +86,16 @@ typedef struct share {
   const char *op_type;
   const char *detail;
   size_t steps;
-  double milliseconds;
+  double milliseconds, megaflops, megabytes;
 } share;
+
+static void add_step(share *sum, const tn_step_time *step) {
+  sum->op_type = step->op_type;
+  sum->steps++;
+  sum->milliseconds += step->mean_ms;
+  sum->megaflops += step->gflop_per_s * step->mean_ms;
+  sum->megabytes += step->gb_per_s * step->mean_ms;
+}
 
 static int slowest_first(const void *a, const void *b) {
   double left = ((const share *)a)->milliseconds, right = ((const share *)b)->milliseconds;
@@ -97,10 +105,12 @@ static int slowest_first(const void *a, const void *b) {
 static void print_shares(const char *title, share *shares, size_t count, size_t limit,
                          double total) {
   qsort(shares, count, sizeof *shares, slowest_first);
-  tn_cli_table table = {">><<"};
+  tn_cli_table table = {">>>><<"};
   for (size_t i = 0; i < count && i < limit; i++) {
     tn_cli_add_cell(&table, "%.3f ms", shares[i].milliseconds);
     tn_cli_add_cell(&table, "%.1f%%", total > 0 ? 100 * shares[i].milliseconds / total : 0);
+    tn_cli_add_cell(&table, "%.1f GFLOP/s", shares[i].megaflops / shares[i].milliseconds);
+    tn_cli_add_cell(&table, "%.1f GB/s", shares[i].megabytes / shares[i].milliseconds);
     tn_cli_add_cell(&table, "%s", shares[i].op_type);
     tn_cli_add_cell(&table, "%s", shares[i].detail);
   }
@@ -115,15 +125,15 @@ static void print_profile(const tn_bench_report *report) {
   double total = 0;
   for (size_t i = 0; i < count; i++) {
     const tn_step_time *step = tn_bench_report_step(report, i);
-    steps[i] = (share){step->op_type, step->name, 1, step->mean_ms};
+    steps[i].detail = step->name;
+    add_step(&steps[i], step);
     total += step->mean_ms;
     size_t at = 0;
     while (at < operator_count && strcmp(operators[at].op_type, step->op_type) != 0) {
       at++;
     }
     operator_count += at == operator_count;
-    share *sum = &operators[at];
-    *sum = (share){step->op_type, NULL, sum->steps + 1, sum->milliseconds + step->mean_ms};
+    add_step(&operators[at], step);
   }
   for (size_t i = 0; i < operator_count; i++) {
     size_t number = operators[i].steps;
@@ -147,12 +157,13 @@ static void print_csv_field(const char *text) {
 }
 
 static void print_csv(const tn_bench_report *report, bool profile) {
-  fputs(profile ? "name,op_type,mean_ms\n" : tn_bench_report_csv(report), stdout);
+  fputs(profile ? "name,op_type,mean_ms,gflop_per_s,gb_per_s\n" : tn_bench_report_csv(report),
+        stdout);
   for (size_t i = 0; i < tn_bench_report_step_count(report); i++) {
     const tn_step_time *step = tn_bench_report_step(report, i);
     print_csv_field(step->name);
     print_csv_field(step->op_type);
-    printf("%.6f\n", step->mean_ms);
+    printf("%.6f,%.3f,%.3f\n", step->mean_ms, step->gflop_per_s, step->gb_per_s);
   }
 }
 

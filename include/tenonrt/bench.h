@@ -37,6 +37,8 @@ typedef struct tn_step_time {
   const char *name;
   const char *op_type;
   double mean_ms;
+  double gflop_per_s; /* By the ordinary algorithm, whichever was used. */
+  double gb_per_s;    /* Of whole inputs and outputs, with weights as they are packed. */
 } tn_step_time;
 
 typedef struct tn_bench_report tn_bench_report;
@@ -50,7 +52,7 @@ TN_API const tn_bench_statistics *tn_bench_report_statistics(const tn_bench_repo
 /* The statistics as a header and a row. */
 TN_API const char *tn_bench_report_csv(const tn_bench_report *report);
 
-/* The profile, in the order of execution; empty unless it was asked for. NULL out of range. */
+/* The profile, the slowest step first; empty unless it was asked for. NULL out of range. */
 TN_API size_t tn_bench_report_step_count(const tn_bench_report *report);
 TN_API const tn_step_time *tn_bench_report_step(const tn_bench_report *report, size_t index);
 

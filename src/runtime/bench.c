@@ -24,13 +24,13 @@ typedef struct bench {
   tn_data **results;
 } bench;
 
-/* With `times`, it adds each instruction's nanoseconds there. */
-static tn_error *run_once(const bench *self, uint64_t *times) {
+/* With `tallies`, it adds to each instruction's. */
+static tn_error *run_once(const bench *self, tn_tally *tallies) {
   tn_team team = tn_team_begin(self->plan->thread_cap);
   tn_run run;
   tn_run_begin(&run, &team);
-  run.timed = times ? self->plan : NULL;
-  run.times = times;
+  run.timed = tallies ? self->plan : NULL;
+  run.tallies = tallies;
   tn_error *error = tn_plan_run(self->plan, &run, self->inputs, self->results);
   error = error ? error : tn_detach_results(self->results, self->plan->results.count);
   tn_team_end(&team);
@@ -79,22 +79,31 @@ static tn_error *measure(bench *self, tn_bench_statistics *out) {
   return NULL;
 }
 
+static int slowest_first(const void *a, const void *b) {
+  return ascending(&((const tn_step_time *)b)->mean_ms, &((const tn_step_time *)a)->mean_ms);
+}
+
 static tn_error *profile(bench *self, tn_bench_report *report) {
   const tn_plan *plan = self->plan;
-  uint64_t *times = TN_ARENA_ARRAY(&self->arena, uint64_t, plan->instructions.count);
-  TN_NEED(times);
+  tn_tally *tallies = TN_ARENA_ARRAY(&self->arena, tn_tally, plan->instructions.count);
+  TN_NEED(tallies);
   for (size_t i = 0; i < self->options.iterations; i++) {
-    TN_TRY(run_once(self, times));
+    TN_TRY(run_once(self, tallies));
   }
   for (size_t i = 0; i < plan->instructions.count; i++) {
     const tn_instruction *instruction = &plan->instructions.items[i];
-    if (times[i]) {
+    double nanoseconds = (double)tallies[i].nanoseconds;
+    if (nanoseconds > 0) {
       tn_step_time step = {tn_arena_string(&report->arena, instruction->name),
                            instruction->op->name,
-                           (double)times[i] / 1e6 / (double)self->options.iterations};
+                           nanoseconds / 1e6 / (double)self->options.iterations,
+                           tallies[i].flops / nanoseconds, tallies[i].bytes / nanoseconds};
       TN_NEED(step.name);
       TN_TRY(TN_PUSH(&report->arena, &report->steps, step));
     }
+  }
+  if (report->steps.count) {
+    qsort(report->steps.items, report->steps.count, sizeof(tn_step_time), slowest_first);
   }
   return NULL;
 }

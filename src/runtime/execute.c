@@ -90,8 +90,8 @@ tn_error *tn_execute_segment(tn_session *session, const tn_instruction *instruct
   bool is_timed = run->timed == session->plan;
   uint64_t start = is_timed ? tn_nanoseconds() : 0;
   tn_error *error = execute(&self);
-  if (is_timed) {
-    tn_record_time(run, session->plan, instruction, start);
+  if (is_timed && !error) {
+    error = tn_record_step(run, instruction, NULL, start);
   }
   tn_arena_release(&self.arena);
   return error;

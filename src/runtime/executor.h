@@ -7,6 +7,12 @@
 #include "graph/infer.h"
 #include "runtime/plan.h"
 
+/* What an instruction has done, over the runs of a profile. */
+typedef struct tn_tally {
+  uint64_t nanoseconds;
+  double flops, bytes;
+} tn_tally;
+
 /* One call from outside, through all its segments and bodies. */
 typedef struct tn_run {
   tn_team *team;
@@ -16,9 +22,9 @@ typedef struct tn_run {
 
   tn_storage **host_memory; /* If given, it holds intermediate values in place of the session's. */
 
-  /* For profiles: nanoseconds by instruction of `timed`. */
+  /* For profiles: a tally for each instruction of `timed`. */
   const tn_plan *timed;
-  uint64_t *times;
+  tn_tally *tallies;
 } tn_run;
 
 /* A segment at concrete shapes. */
@@ -79,9 +85,9 @@ static inline const tn_operand *tn_operand_at(const tn_resolved *resolved, tn_sl
   return fixed ? fixed : resolved->operands[slot];
 }
 
-static inline void tn_record_time(tn_run *run, const tn_plan *plan,
-                                  const tn_instruction *instruction, uint64_t start) {
-  run->times[instruction - plan->instructions.items] += tn_nanoseconds() - start;
-}
+/* Adds the time since `start` to the run's profile. `operands` are the inputs and then the outputs;
+ * an operator that allocates its own results has none, and is only timed. */
+tn_error *tn_record_step(tn_run *run, const tn_instruction *instruction,
+                         const tn_operand *const *operands, uint64_t start);
 
 #endif

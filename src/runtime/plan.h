@@ -47,6 +47,7 @@ typedef struct tn_instruction {
   tn_slot_id *inputs; /* TN_NO_SLOT where one is left out, or is a constant that a body holds. */
   tn_slot_id first_output;
   const void **packed; /* NULL, or by port: the packed copy of a constant. */
+  size_t packed_size;  /* Of all those. */
   TN_VECTOR(tn_body) bodies;
 } tn_instruction;
 
@@ -71,6 +72,7 @@ struct tn_plan {
   tn_arena arena;
   tn_target target;
   int thread_cap;
+  bool flushes;       /* Subnormal numbers; see TN_OP_MAY_FLUSH. */
   size_t input_count; /* The first slots. */
   TN_VECTOR(tn_slot) slots;
   TN_VECTOR(tn_state_slot) states;
@@ -108,6 +110,8 @@ typedef struct tn_preparation {
   tn_plan_options options;
   tn_arena arena;
   tn_table copies;
+  tn_tensor *slab; /* Where the next large copies go, from `slab_used` on. */
+  size_t slab_used, copied;
   struct tn_team *team;
 } tn_preparation;
 

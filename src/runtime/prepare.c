@@ -6,6 +6,13 @@
 #include "graph/infer.h"
 #include "runtime/plan.h"
 
+enum {
+  PAGE = 4096,
+  LEAST_IN_SLAB = 64 << 10,
+  LARGEST_SLAB = 64 << 20,
+  COPIED_AT_ONCE = 8 << 20, /* Of a file, which is in memory twice until it is evicted. */
+};
+
 typedef struct packer {
   tn_pack context;
   tn_plan *plan;
@@ -17,18 +24,20 @@ typedef struct packing_job {
   const tn_packing *packing;
   const void *source;
   void *packed;
+  size_t first_item;
 } packing_job;
 
 static void pack_items(void *user, int thread, size_t begin, size_t end) {
   const packing_job *job = user;
-  job->packing->function(job->packing->parameters, job->source, job->packed, begin, end);
+  job->packing->function(job->packing->parameters, job->source, job->packed,
+                         job->first_item + begin, job->first_item + end);
 }
 
 static void copy_pages(const void *parameters, const void *source, void *copy, size_t begin,
                        size_t end) {
-  size_t size = *(const size_t *)parameters, page = 4096;
-  memcpy((char *)copy + begin * page, (const char *)source + begin * page,
-         TN_MIN(end * page, size) - begin * page);
+  size_t size = *(const size_t *)parameters;
+  memcpy((char *)copy + begin * PAGE, (const char *)source + begin * PAGE,
+         TN_MIN(end * PAGE, size) - begin * PAGE);
 }
 
 /* The entry for one layout of a tensor. The preparation holds on to the tensor, so that no other
@@ -51,6 +60,38 @@ static tn_error *find_copy(tn_preparation *preparation, tn_tensor *source,
   return tn_arena_keep_tensor(&preparation->arena, tn_tensor_retain(source));
 }
 
+/* Large copies lie side by side in slabs, which fill huge pages as one weight alone would not.
+ * Slabs grow with the model, and the end of one that stays unused is never touched. */
+static tn_error *allocate_copy(tn_preparation *preparation, const tn_operand *shape, size_t size,
+                               tn_tensor **out) {
+  if (size < LEAST_IN_SLAB || size > LARGEST_SLAB) {
+    return tn_tensor_allocate(shape->dtype, shape->rank, shape->dims, out);
+  }
+  size = tn_divide_up(size, TN_ALIGNMENT) * TN_ALIGNMENT;
+  if (!preparation->slab || size > preparation->slab->size - preparation->slab_used) {
+    int64_t room = (int64_t)TN_MIN(size + 4 * preparation->copied, LARGEST_SLAB);
+    TN_TRY(tn_tensor_allocate(TN_UINT8, 1, &room, &preparation->slab));
+    TN_TRY(tn_arena_keep_tensor(&preparation->arena, preparation->slab));
+    preparation->slab_used = 0;
+  }
+  size_t offset = preparation->slab_used;
+  preparation->slab_used += size;
+  preparation->copied += size;
+  return tn_tensor_view(preparation->slab->storage, offset, shape->dtype, shape->rank, shape->dims,
+                        out);
+}
+
+/* A plain copy goes through its source in order, so a large one evicts it on the way. */
+static void fill_copy(tn_team *team, const tn_tensor *source, const tn_packing *packing,
+                      void *copy) {
+  size_t at_once = packing->function == copy_pages ? COPIED_AT_ONCE / PAGE : packing->items;
+  for (size_t first = 0; first < packing->items; first += at_once) {
+    tn_team_run(team, pack_items, &(packing_job){packing, source->data, copy, first},
+                TN_MIN(at_once, packing->items - first), packing->cost_each);
+    tn_tensor_evict(source);
+  }
+}
+
 /* A tensor of this shape that holds the packing's bytes. It is borrowed from the preparation. */
 static tn_error *copy_once(tn_preparation *preparation, tn_tensor *source,
                            const tn_packing *packing, const tn_operand *shape, tn_tensor **out) {
@@ -60,11 +101,9 @@ static tn_error *copy_once(tn_preparation *preparation, tn_tensor *source,
     tn_tensor *copy;
     TN_TRY(tn_poll_interrupt());
     TN_TRY(tn_tensor_check_source(source));
-    TN_TRY(tn_tensor_allocate(shape->dtype, shape->rank, shape->dims, &copy));
+    TN_TRY(allocate_copy(preparation, shape, packing->size, &copy));
     TN_TRY(tn_arena_keep_tensor(&preparation->arena, copy));
-    packing_job job = {packing, source->data, copy->data};
-    tn_team_run(preparation->team, pack_items, &job, packing->items, packing->cost_each);
-    tn_tensor_evict(source);
+    fill_copy(preparation->team, source, packing, copy->data);
     TN_TRY(tn_tensor_check_source(source));
     entry->value = copy;
   }
@@ -85,6 +124,7 @@ tn_error *tn_pack_input(tn_pack *context, size_t input, const tn_packing *packin
     TN_NEED(instruction->packed);
   }
   instruction->packed[input] = packed->data;
+  instruction->packed_size += packed->size;
   return NULL;
 }
 
@@ -163,7 +203,7 @@ static tn_error *settle_constant(tn_slot *slot, tn_preparation *preparation) {
                         &source->size,
                         sizeof source->size,
                         source->size,
-                        tn_divide_up(source->size, 4096),
+                        tn_divide_up(source->size, PAGE),
                         1024};
     tn_tensor *copy;
     TN_TRY(copy_once(preparation, source, &plain, slot->fixed, &copy));

@@ -65,38 +65,53 @@ static tn_error *infer(const tn_resolved *resolved, const tn_instruction *instru
   return NULL;
 }
 
-static tn_error *resolve_instruction(const tn_resolved *resolved, const tn_instruction *instruction,
-                                     tn_arena *scratch) {
+/* For inferring an instruction from these inputs. */
+static tn_error *describe(const tn_instruction *instruction, const tn_operand *const *inputs,
+                          tn_arena *scratch, tn_infer *out) {
   size_t count = instruction->input_count;
   const tn_type **types =
       TN_ARENA_ARRAY(scratch, const tn_type *, count + instruction->output_count);
   const tn_tensor **tensors = TN_ARENA_ARRAY(scratch, const tn_tensor *, count);
   TN_NEED(types && tensors);
   for (size_t port = 0; port < count; port++) {
-    const tn_operand *operand = tn_operand_at(resolved, instruction->inputs[port]);
+    const tn_operand *operand = inputs[port];
     if (operand) {
       types[port] = type_of(scratch, operand);
       TN_NEED(types[port]);
-      TN_TRY(tn_check_required(resolved->plan, instruction->inputs[port], types[port]));
     }
     if (operand && tn_is_shape_port(instruction->op, port)) {
       tensors[port] = tensor_over(scratch, operand);
       TN_NEED(tensors[port]);
     }
   }
-  tn_infer context = {instruction->op,
-                      instruction->attributes,
-                      count,
-                      0,
-                      instruction->output_count,
-                      types,
-                      tensors,
-                      types + count,
-                      scratch,
-                      .is_binding = true};
+  *out = (tn_infer){instruction->op,
+                    instruction->attributes,
+                    count,
+                    0,
+                    instruction->output_count,
+                    types,
+                    tensors,
+                    types + count,
+                    scratch,
+                    .is_binding = true};
+  return NULL;
+}
+
+static tn_error *resolve_instruction(const tn_resolved *resolved, const tn_instruction *instruction,
+                                     tn_arena *scratch) {
+  size_t count = instruction->input_count;
+  const tn_operand **inputs = TN_ARENA_ARRAY(scratch, const tn_operand *, count);
+  TN_NEED(inputs);
+  for (size_t port = 0; port < count; port++) {
+    inputs[port] = tn_operand_at(resolved, instruction->inputs[port]);
+  }
+  tn_infer context;
+  TN_TRY(describe(instruction, inputs, scratch, &context));
+  for (size_t port = 0; port < count; port++) {
+    TN_TRY(tn_check_required(resolved->plan, instruction->inputs[port], context.inputs[port]));
+  }
   tn_error *error = infer(resolved, instruction, &context);
-  return error ? tn_blame_operator(error, instruction->op->name, instruction->name, types, count)
-               : NULL;
+  return error ? tn_blame_instruction(error, instruction, inputs) : NULL;
 }
 
 tn_error *tn_resolve(const tn_resolved *resolved, tn_run *run) {
@@ -110,6 +125,33 @@ tn_error *tn_resolve(const tn_resolved *resolved, tn_run *run) {
       error = tn_cpu_evaluate(resolved, instruction, run);
     }
   }
+  tn_arena_release(&scratch);
+  return error;
+}
+
+static tn_error *add_work(const tn_instruction *instruction, const tn_operand *const *operands,
+                          tn_arena *scratch, tn_tally *tally) {
+  size_t inputs = instruction->input_count, results = 0;
+  tally->bytes += (double)instruction->packed_size;
+  for (size_t port = 0; port < inputs + instruction->output_count; port++) {
+    bool is_packed = port < inputs && instruction->packed && instruction->packed[port];
+    tally->bytes += operands[port] && !is_packed ? (double)operands[port]->size : 0;
+    results += port < inputs ? 0 : operands[port]->count;
+  }
+  tn_infer context;
+  TN_TRY(describe(instruction, operands, scratch, &context));
+  TN_TRY(tn_infer_operator(&context));
+  tn_dim cost = instruction->op->cost ? instruction->op->cost(&context) : tn_dim_unknown();
+  tally->flops += tn_dim_is_fixed(cost) ? (double)cost.constant : (double)results;
+  return NULL;
+}
+
+tn_error *tn_record_step(tn_run *run, const tn_instruction *instruction,
+                         const tn_operand *const *operands, uint64_t start) {
+  tn_tally *tally = &run->tallies[instruction - run->timed->instructions.items];
+  tally->nanoseconds += tn_nanoseconds() - start;
+  tn_arena scratch = {0};
+  tn_error *error = operands ? add_work(instruction, operands, &scratch, tally) : NULL;
   tn_arena_release(&scratch);
   return error;
 }

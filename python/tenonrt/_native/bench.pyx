@@ -29,7 +29,7 @@ cdef extern from "tenonrt/bench.h" nogil:
     ctypedef struct tn_step_time:
         const char *name
         const char *op_type
-        double mean_ms
+        double mean_ms, gflop_per_s, gb_per_s
 
     tn_error *tn_graph_bench(tn_graph *graph, const tn_bench_options *options, tn_bench_report **out)
     void tn_bench_report_release(tn_bench_report *report)
@@ -43,7 +43,7 @@ cdef tuple read_report(const tn_bench_report *report):
     steps = []
     for i in range(tn_bench_report_step_count(report)):
         step = tn_bench_report_step(report, i)
-        steps.append((decode(step.name), decode(step.op_type), step.mean_ms))
+        steps.append((decode(step.name), decode(step.op_type), step.mean_ms, step.gflop_per_s, step.gb_per_s))
     return tn_bench_report_statistics(report)[0], steps, decode(tn_bench_report_csv(report))
 
 

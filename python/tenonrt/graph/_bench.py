@@ -41,6 +41,10 @@ class StepTime:
     name: str
     op_type: str
     mean_ms: float
+    gflop_per_s: float
+    """By the ordinary algorithm, whichever was used."""
+    gb_per_s: float
+    """Of whole inputs and outputs, with weights as they are packed."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +61,7 @@ class BenchReport:
     throughput_items_per_s: float
     """The first input's leading dim over the mean time."""
     profile: list[StepTime] = field(repr=False)
-    """In the order of execution; empty unless the options asked for it."""
+    """The slowest step first; empty unless the options asked for it."""
     _csv: str = field(repr=False)
 
     def to_csv(self) -> str:

@@ -147,7 +147,7 @@ static tn_error *run_program(void *bound, tn_run *run, const tn_transfer *transf
     uint64_t start = is_timed ? tn_nanoseconds() : 0;
     TN_TRY(tn_run_operation(operation, run, &memory));
     if (is_timed) {
-      tn_record_time(run, program->plan, operation->instruction, start);
+      TN_TRY(tn_record_step(run, operation->instruction, operation->operands, start));
     }
   }
   return NULL;
