@@ -4,7 +4,9 @@
 
 #include "tenonrt/graph.h"
 
-/* A precision is a permission: a kernel may always be more exact than it asks. */
+/* A precision is a permission: a kernel may always be more exact than it asks. Below
+ * the highest, products, convolutions and attention may take subnormal float32 numbers as 0. No
+ * result depends on the caller's floating-point mode, which is left as it was. */
 typedef enum tn_precision {
   TN_PRECISION_HIGH,    /* Large products may have a relative error of about 1e-5. */
   TN_PRECISION_HIGHEST, /* IEEE float32 throughout. */

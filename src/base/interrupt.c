@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "base/float_mode.h"
 #include "tenonrt/process.h"
 
 enum { INTERVAL_MS = 100 };
@@ -34,5 +35,5 @@ tn_error *tn_poll_interrupt(void) {
     return NULL;
   }
   watch.next_ms = now_ms + INTERVAL_MS;
-  return watch.check(watch.user);
+  return TN_IN_CALLERS_MODE(watch.check(watch.user));
 }

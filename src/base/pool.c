@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "base/cpu.h"
+#include "base/float_mode.h"
 #include "base/memory.h"
 #include "tenonrt/process.h"
 
@@ -33,6 +34,7 @@ static struct {
   tn_task *task;
   void *user;
   size_t piece;
+  tn_float_mode float_mode;
   atomic_int threads;
 
   _Alignas(TN_ALIGNMENT) atomic_bool claimed;
@@ -105,6 +107,7 @@ static void *serve(void *own_share) {
     gate = await_task(thread, gate);
     while ((gate & GATE_OPEN) && thread < pool.threads) {
       if (atomic_compare_exchange_weak(&pool.gate, &gate, gate + 1)) {
+        tn_set_float_mode(pool.float_mode);
         work(thread, pool.threads);
         pool.gate--;
         break;
@@ -172,6 +175,7 @@ void tn_team_run(tn_team *team, tn_task *task, void *user, size_t items, size_t 
   }
   pool.task = task;
   pool.user = user;
+  pool.float_mode = tn_get_float_mode();
   pool.threads = (int)threads;
   pool.piece = tn_divide_up(items, TN_MIN(worthwhile, threads * PIECES_PER_SHARE));
   for (size_t i = 0, begin = 0; i < threads; i++) {

@@ -19,7 +19,8 @@ tn_team tn_team_begin(int cap);
 void tn_team_end(tn_team *team);
 
 /* Returns when all the items are done. `cost_each` is about the number of elements that an item
- * streams, or of its multiply-adds divided by 16. Cheap tasks run on the caller alone. */
+ * streams, or of its multiply-adds divided by 16. Cheap tasks run on the caller alone.
+ * Workers take on the caller's floating-point mode. */
 void tn_team_run(tn_team *team, tn_task *task, void *user, size_t items, size_t cost_each);
 
 #endif

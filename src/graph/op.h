@@ -75,6 +75,10 @@ enum {
   TN_OP_RANDOM = 1 << 1,            /* Never folded, merged or evaluated early. */
   TN_OP_TAKES_CONTAINERS = 1 << 2,  /* Inputs may be sequences, optionals or maps. */
   TN_OP_ALLOWS_GAPS = 1 << 3,       /* Inputs of its variadic list may be left out. */
+
+  /* Its steps multiply so much that subnormal numbers would stall some processors. On those they
+   * are taken as 0, unless the precision is "highest" or the dtype float64. */
+  TN_OP_MAY_FLUSH = 1 << 4,
 };
 
 typedef struct tn_op {

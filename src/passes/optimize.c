@@ -1,6 +1,7 @@
 /* The optimizer's driver. */
 #include <string.h>
 
+#include "base/float_mode.h"
 #include "base/interrupt.h"
 #include "graph/access.h"
 #include "passes/pass.h"
@@ -74,7 +75,8 @@ static tn_error *take_turn(driver *self, tn_transform_report *row) {
   self->current = row;
   tn_rewriter rewriter = {graph, .observer = &self->observer};
   tn_transaction transaction = TN_LOCKED(graph, tn_transaction_begin(graph));
-  tn_error *error = tn_run_pass(&rewriter, row->transform);
+  tn_error *error = row->transform->kind == TN_TRANSFORM_BUILTIN ? TN_IN_IEEE_MODE(tn_run_pass(&rewriter, row->transform))
+                                                                 : tn_run_pass(&rewriter, row->transform);
   tn_rewriter_release(&rewriter);
   row->still_firing = !error && graph->log.count != transaction.mark;
   row->applications += row->still_firing;

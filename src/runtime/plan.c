@@ -1,6 +1,7 @@
 /* Turning a graph into a plan. */
 #include "runtime/plan.h"
 
+#include "base/float_mode.h"
 #include "base/pool.h"
 #include "runtime/lower/lower.h"
 #include "runtime/session.h"
@@ -12,6 +13,7 @@ tn_error *tn_plan_new(tn_plan_options options, tn_plan **out) {
   plan->target =
       (tn_target){tn_active_isa(), options.precision, tn_team_begin(options.thread_cap).size};
   plan->thread_cap = options.thread_cap;
+  plan->flushes = options.precision != TN_PRECISION_HIGHEST && tn_should_flush_subnormals();
   pthread_mutex_init(&plan->lock, NULL);
   *out = plan;
   return NULL;
@@ -190,7 +192,7 @@ tn_error *tn_plan_graph(const tn_graph *graph, tn_value *const *values, size_t c
   TN_TRY(tn_check_support(graph, values, count));
   tn_team team = tn_team_begin(options.thread_cap);
   tn_preparation preparation = {options, .team = &team};
-  tn_error *error = build(&(request){graph, values, count}, &preparation, out);
+  tn_error *error = TN_IN_IEEE_MODE(build(&(request){graph, values, count}, &preparation, out));
   tn_team_end(&team);
   tn_arena_release(&preparation.arena);
   return error;

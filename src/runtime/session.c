@@ -1,5 +1,7 @@
 #include "runtime/session.h"
 
+#include "base/float_mode.h"
+
 void tn_run_begin(tn_run *run, tn_team *team) {
   *run = (tn_run){team, .lock = PTHREAD_MUTEX_INITIALIZER};
 }
@@ -116,7 +118,7 @@ tn_error *tn_plan_run(tn_plan *plan, tn_run *run, tn_data *const *inputs, tn_dat
   for (size_t i = 0; i < plan->states.count; i++) {
     session->values[plan->states.items[i].slot] = tn_tensor_retain(plan->states.items[i].tensor);
   }
-  tn_error *error = run_segments(session, run);
+  tn_error *error = TN_IN_IEEE_MODE(run_segments(session, run));
   for (size_t i = 0; !error && i < plan->results.count; i++) {
     results[i] = tn_tensor_retain(tn_session_value(session, plan->results.items[i]));
   }

@@ -220,7 +220,8 @@ def not_finite(x, w):
         not_finite,
     ],
 )
-def test_high_is_close_to_highest_on_hostile_numbers(spoil):
+def test_high_is_close_to_highest_on_hostile_numbers(spoil, monkeypatch):
+    monkeypatch.setenv("TENONRT_FLUSH_SUBNORMALS", "0")  # Some of these numbers are subnormal.
     random = np.random.default_rng(1)
     x, w = random.standard_normal((45, 600)), random.standard_normal((600, 256))
     spoil(x, w)

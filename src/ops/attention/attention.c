@@ -212,6 +212,7 @@ const tn_op tn_op_attention = {
     .inputs = {3, TN_ATTENTION_PORTS},
     .outputs = {1, 4},
     .fields = fields,
+    .traits = TN_OP_MAY_FLUSH,
     .infer = infer,
     .bind = bind,
     .cost = cost,

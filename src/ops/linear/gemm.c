@@ -120,6 +120,7 @@ const tn_op tn_op_gemm = {
     .name = "Gemm",
     .inputs = {2, 3},
     .fields = fields,
+    .traits = TN_OP_MAY_FLUSH,
     .infer = infer,
     .pack = pack,
     .bind = bind,

@@ -54,6 +54,7 @@ static tn_error *bind(tn_bind *context) { return tn_bind_widened(context, bind_w
 const tn_op tn_op_matmul = {
     .name = "MatMul",
     .inputs = {2, 2},
+    .traits = TN_OP_MAY_FLUSH,
     .infer = infer,
     .pack = pack,
     .bind = bind,

@@ -58,6 +58,7 @@ const tn_op tn_op_packed_attention = {
     .name = "PackedAttention",
     .inputs = {3, TN_ATTENTION_PORTS},
     .outputs = {1, 4},
+    .traits = TN_OP_MAY_FLUSH,
     .infer = infer,
     .bind = bind,
     .cost = cost,

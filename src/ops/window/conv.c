@@ -101,6 +101,7 @@ const tn_op tn_op_conv = {
     .name = "Conv",
     .inputs = {2, 3},
     .fields = fields,
+    .traits = TN_OP_MAY_FLUSH,
     .infer = infer,
     .pack = pack,
     .bind = bind,

@@ -221,6 +221,8 @@ tn_error *tn_bind_operation(const tn_resolved *resolved, const tn_instruction *i
       has_work |= operands[port]->count > 0;
     }
   }
+  out->flushes = resolved->plan->flushes && (instruction->op->traits & TN_OP_MAY_FLUSH) &&
+                 operands[inputs]->dtype != TN_FLOAT64;
   self.places = tn_arena_copy(arena, places, count * sizeof(tn_place *));
   TN_NEED(self.places);
   tn_error *error = has_work ? instruction->op->bind(&self.context) : NULL;

@@ -51,6 +51,7 @@ typedef struct tn_operation {
   tn_buffer *workspace;
   tn_buffer *new_buffers, *ending_buffers;
   uint64_t overwritable; /* By input port. */
+  bool flushes;          /* Subnormal numbers. */
 } tn_operation;
 
 typedef struct tn_program {

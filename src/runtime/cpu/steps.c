@@ -1,6 +1,7 @@
 /* Running the steps of one operation. */
 #include <string.h>
 
+#include "base/float_mode.h"
 #include "runtime/cpu/program.h"
 
 void tn_frame_fail(const tn_frame *frame, tn_error *error) {
@@ -54,7 +55,7 @@ static void run_items(void *user, int thread, size_t begin, size_t end) {
   shared->step->function(shared->step->parameters, &frame, begin, end);
 }
 
-tn_error *tn_run_operation(const tn_operation *operation, tn_run *run, const tn_addresses *memory) {
+static tn_error *run_steps(const tn_operation *operation, tn_run *run, const tn_addresses *memory) {
   for (const tn_step *step = operation->steps; step; step = step->next) {
     void **addresses = step->ports.addresses;
     for (size_t port = 0; port < step->port_count; port++) {
@@ -74,4 +75,14 @@ tn_error *tn_run_operation(const tn_operation *operation, tn_run *run, const tn_
     }
   }
   return NULL;
+}
+
+tn_error *tn_run_operation(const tn_operation *operation, tn_run *run, const tn_addresses *memory) {
+  if (!operation->flushes) {
+    return run_steps(operation, run, memory);
+  }
+  tn_set_float_mode(tn_standard_float_mode(true));
+  tn_error *error = run_steps(operation, run, memory);
+  tn_set_float_mode(tn_standard_float_mode(false));
+  return error;
 }

@@ -128,8 +128,11 @@ static tn_error *bind_packed(tn_bind *context) {
   return bind(context);
 }
 
-#define CHANNELWISE(op_name, kind) \
-  TN_IMAGE_OPERATOR(op_name), .variant = &(const tn_slide_kind) { kind }
+#define CHANNELWISE(op_name, kind)                                               \
+  TN_IMAGE_OPERATOR(op_name, (kind) == TN_SLIDE_CONVOLVE ? TN_OP_MAY_FLUSH : 0), \
+      .variant = &(const tn_slide_kind) {                                        \
+    kind                                                                         \
+  }
 
 const tn_op tn_op_depthwise_conv = {CHANNELWISE("DepthwiseConv", TN_SLIDE_CONVOLVE), .pack = pack,
                                     .bind = bind_packed};

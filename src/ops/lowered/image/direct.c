@@ -162,4 +162,5 @@ static tn_error *pack(tn_pack *context) { return tn_pack_direct(context, context
 
 static tn_error *bind(tn_bind *context) { return tn_bind_direct(context, context->target); }
 
-const tn_op tn_op_image_conv = {TN_IMAGE_OPERATOR("ImageConv"), .pack = pack, .bind = bind};
+const tn_op tn_op_image_conv = {TN_IMAGE_OPERATOR("ImageConv", TN_OP_MAY_FLUSH), .pack = pack,
+                                .bind = bind};

@@ -59,8 +59,8 @@ bool tn_suits_depthwise(tn_isa isa, const tn_image_parameters *parameters);
 tn_error *tn_infer_image(tn_infer *context);
 tn_dim tn_image_cost(const tn_infer *context);
 
-#define TN_IMAGE_OPERATOR(op_name)                                            \
-  .name = (op_name), .inputs = {1, TN_VARIADIC}, .traits = TN_OP_ALLOWS_GAPS, \
+#define TN_IMAGE_OPERATOR(op_name, more_traits)                                               \
+  .name = (op_name), .inputs = {1, TN_VARIADIC}, .traits = TN_OP_ALLOWS_GAPS | (more_traits), \
   .infer = tn_infer_image, .cost = tn_image_cost
 
 /* A step's view of its operator. A signal is an image of one row. */

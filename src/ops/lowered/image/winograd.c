@@ -271,4 +271,5 @@ static tn_error *bind(tn_bind *context) {
   return tn_bind_step(context, run_blocks, &step, sizeof step, work);
 }
 
-const tn_op tn_op_winograd_conv = {TN_IMAGE_OPERATOR("WinogradConv"), .pack = pack, .bind = bind};
+const tn_op tn_op_winograd_conv = {TN_IMAGE_OPERATOR("WinogradConv", TN_OP_MAY_FLUSH), .pack = pack,
+                                   .bind = bind};
