@@ -218,6 +218,25 @@ def test_fused_models_give_their_answers_in_onnx_runtime(source, inputs, outputs
         assert op_types(again).count(op_type) == op_types(graph).count(op_type)
 
 
+@pytest.mark.parametrize(
+    "masking",
+    [
+        CHOOSE + "penalty = Where(keep, zero, lowest); s = Add(r, penalty)",
+        "hide = Less(m, half); ones = Cast(hide, to=1); penalty = Mul(ones, lowest); s = Add(r, penalty)",
+        CHOOSE + "s = Where(keep, r, low)",
+    ],
+)
+def test_a_wholly_masked_row_keeps_its_answer_in_onnx_runtime(masking, tmp_path):
+    graph = prepared(PRODUCT + masking + WEIGH, CUBES, "y", "float32", NUMBERS)
+    feeds = {name: rand(*dims, seed=seed) for seed, (name, dims) in enumerate(CUBES.items())}
+    feeds["m"][:, :, 0] = 0
+    (expected,) = graph.run(feeds)
+    graph.optimize()
+    assert "Attention" in op_types(graph)
+    graph.save(tmp_path / "fused.onnx", opset=24)
+    assert_same(onnxruntime.InferenceSession(tmp_path / "fused.onnx").run(None, feeds)[0], expected)
+
+
 def wander(random, name, result):
     """Random moves that end with four axes of 2, all of which look alike to a rule that reads only shapes."""
     steps, rank = [], 3

@@ -111,6 +111,33 @@ static tn_error *add_masking(tn_rewrite *rewrite, const scoring *found, masking 
   return NULL;
 }
 
+/* ONNX Runtime takes the lowest float32 in a mask for minus infinity, and gives zeros for a wholly
+ * masked row, where a Softmax gives the mean. The next number up hides scores just as well. It is
+ * put in only where it reaches all of the mask, since equal penalties must stay equal. */
+static tn_error *avoid_lowest_penalty(tn_rewrite *rewrite, tn_value **mask) {
+  const tn_node *maker = (*mask)->producer;
+  if (!maker || (maker->code != TN_OP_WHERE && maker->code != TN_OP_MUL) ||
+      (*mask)->type->dtype != TN_FLOAT32) {
+    return NULL;
+  }
+  tn_value *inputs[3];
+  size_t count = maker->input_count;
+  for (size_t port = 0; port < count; port++) {
+    inputs[port] = tn_node_read(maker, port);
+  }
+  for (size_t port = count - 2; port < count; port++) {
+    const tn_value *other = inputs[port == count - 1 ? port - 1 : port + 1];
+    double penalty, kept;
+    if (inputs[port]->type->rank == 0 && tn_is_scalar(inputs[port], &penalty) &&
+        penalty == -FLT_MAX &&
+        (maker->code == TN_OP_MUL || (tn_is_scalar(other, &kept) && kept == 0))) {
+      TN_TRY(tn_build_number(rewrite, TN_FLOAT32, nextafterf(-FLT_MAX, 0), &inputs[port]));
+      return tn_build(rewrite, maker->code, inputs, count, NULL, 0, mask);
+    }
+  }
+  return NULL;
+}
+
 /* The operator pads a mask that is short of keys, so one that may broadcast there is expanded. */
 static tn_error *build_mask(tn_rewrite *rewrite, const scoring *found, tn_value *values,
                             tn_value **mask) {
@@ -118,6 +145,7 @@ static tn_error *build_mask(tn_rewrite *rewrite, const scoring *found, tn_value 
   for (int i = found->mask_count - 1; i >= 0; i--) {
     TN_TRY(add_masking(rewrite, found, found->masks[i], mask));
   }
+  TN_TRY(avoid_lowest_penalty(rewrite, mask));
   TN_REQUIRE(tn_may_broadcast_to((*mask)->type, scores),
              "the mask, %s, is larger than the scores, %s", tn_show_type((*mask)->type).text,
              tn_show_type(scores).text);
