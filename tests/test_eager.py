@@ -179,3 +179,14 @@ def test_more_operators_than_a_thread_keeps_plans_for():
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(apply, [*range(700)] * 2))
+
+
+@pytest.mark.parametrize("several", [[X, -X], (crt.tensor(X), -X)], ids=["list", "tuple"])
+def test_any_number_of_inputs_may_come_as_one_list(several):
+    same(ops.concat(several, axis=0), np.concatenate([X, -X]))
+    same(ops.max(several), np.abs(X))
+
+
+def test_a_dtype_attribute_may_be_a_name():
+    same(ops.cast(X, to="float16"), X.astype(np.float16))
+    same(ops.eye_like(X, dtype="int32"), np.eye(2, 4, dtype=np.int32))

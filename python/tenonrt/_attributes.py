@@ -27,6 +27,8 @@ class AttributeType(enum.IntEnum):
     TYPE = 13
 
 
+DTYPE_ATTRIBUTES = frozenset({"to", "dtype"})
+
 _SCALARS: list[tuple[tuple[type, ...], AttributeType, AttributeType]] = [
     ((numbers.Integral,), AttributeType.INT, AttributeType.INTS),
     ((numbers.Real,), AttributeType.FLOAT, AttributeType.FLOATS),

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tenonrt._attributes import DTYPE_ATTRIBUTES
 from tenonrt._native import core, eager
 
 _ATTRIBUTE_TYPES = {
@@ -18,7 +19,6 @@ _ATTRIBUTE_TYPES = {
     7: "Sequence[int]",
     8: "Sequence[str]",
 }
-_DTYPE_ATTRIBUTES = {"to", "dtype"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,7 +38,7 @@ def _parameter(name: str, kind: Any, annotation: str, default: object = inspect.
 
 def _attribute(name: str, kind: int, required: bool, default: object, choices: list[str]) -> inspect.Parameter:
     annotation = f"Literal{choices}" if choices else _ATTRIBUTE_TYPES[kind]
-    if name in _DTYPE_ATTRIBUTES:
+    if name in DTYPE_ATTRIBUTES:
         annotation = "DTypeLike | int"
     if isinstance(default, float):
         default = None if np.isnan(default) else float(str(np.float32(default)))

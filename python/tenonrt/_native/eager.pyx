@@ -86,7 +86,7 @@ cdef struct Room:
     tn_argument items[ROOM]
 
 # Tensor's own module imports this one, so these are looked up at the first call.
-cdef object Tensor = None, SymbolicSize, as_operand, normalize, unpack
+cdef object Tensor = None, SymbolicSize, as_operand, as_dtype, normalize, unpack, DTYPE_ATTRIBUTES
 
 
 cdef inline int link() except -1:
@@ -94,8 +94,9 @@ cdef inline int link() except -1:
 
 
 cdef int import_classes() except -1:
-    global Tensor, SymbolicSize, as_operand, normalize, unpack
-    from tenonrt._attributes import normalize
+    global Tensor, SymbolicSize, as_operand, as_dtype, normalize, unpack, DTYPE_ATTRIBUTES
+    from tenonrt._attributes import DTYPE_ATTRIBUTES, normalize
+    from tenonrt._dtype import as_dtype
     from tenonrt._feeds import unpack
     from tenonrt._size import SymbolicSize
     from tenonrt._tensor import as_operand, Tensor
@@ -199,6 +200,8 @@ cdef Scratch read_attribute(Scratch scratch, Room *room, str name, object value,
     cdef Py_ssize_t size
     cdef tn_argument plain
     out.name = PyUnicode_AsUTF8AndSize(name, &size)
+    if type(value) is str and name in DTYPE_ATTRIBUTES:
+        value = as_dtype(value).value
     if type(value) is float:
         out.type, out.real = TN_ATTRIBUTE_FLOAT, value
     elif (type(value) is int or type(value) is bool) and read_plain(value, &plain):
@@ -248,6 +251,15 @@ cdef tuple apply_many(const tn_application *application, size_t count):
             tn_tensor_release(outputs[port])
 
 
+cdef bint is_list_of_tensors(object operand) except -1:
+    if type(operand) is not list and type(operand) is not tuple:
+        return False
+    for item in operand:
+        if isinstance(item, Data) or hasattr(item, "__dlpack__"):
+            return True
+    return False
+
+
 cdef class Operator:
     """Applies an operator of the table. `ports` and `attributes` hold the names that it takes as keywords."""
 
@@ -284,6 +296,8 @@ cdef class Operator:
 
     def __call__(self, *inputs, **keywords):
         link()
+        if self.inputs.most == TN_VARIADIC and len(inputs) == 1 and is_list_of_tensors(inputs[0]):
+            inputs = tuple(inputs[0])
         if keywords:
             inputs = self.place_inputs(inputs, keywords)
         cdef size_t count = len(inputs), port
