@@ -233,3 +233,40 @@ def test_options_are_checked_before_any_call(options, error):
 def test_arguments_of_the_wrong_type_are_type_errors(arguments):
     with pytest.raises(TypeError, match="compile"):
         crt.compile(*arguments)
+
+
+class Recurrent(nn.Module):
+    def __init__(self):
+        self.hidden = crt.tensor(np.zeros_like(X))
+
+    def forward(self, x):
+        self.hidden = self.hidden + x
+        self.last = {"input": x}
+        return self.hidden
+
+
+def test_a_module_that_assigns_its_attributes_falls_back_and_advances_once_per_call():
+    step = crt.compile(Recurrent())
+    with pytest.warns(RuntimeWarning, match=r"assigns a tensor to Recurrent\."):
+        close(step(X), X)
+    close(step(X), 2 * X)
+
+
+def test_a_trace_leaves_no_stand_in_in_a_module():
+    module = Recurrent()
+    hidden = module.hidden
+    computes(crt.trace(module, [X]), [X], X)
+    assert module.hidden is hidden and not hasattr(module, "last")
+
+
+def test_attributes_that_are_written_in_place_or_do_not_outlive_the_call_are_captured():
+    kept = Recurrent()
+
+    @crt.compile
+    def step(x):
+        kept.hidden += Recurrent()(x)
+        return -kept.hidden
+
+    for count in (1, 2, 3):
+        close(step(X), -count * X)
+    assert step.state == CaptureState.Compiled

@@ -18,6 +18,7 @@ from tenonrt._arguments import instance, listed, wrong_type
 from tenonrt._device import CPU, DeviceLike, as_device
 from tenonrt._forms import Form, opaque, put_together, take_apart
 from tenonrt._native import capture as native
+from tenonrt._rebinding import undoing_assignments
 from tenonrt._spec import TensorSpec
 from tenonrt._tensor import Tensor
 from tenonrt.errors import InvalidArgumentError
@@ -113,7 +114,13 @@ class _Call:
         results: list[Tensor] = []
         expected: list[Tensor] = []
         left: list[Tensor] = []
-        form = take_apart(self.fn(*positional, **named), results, False)
+        with undoing_assignments() as assigned:
+            form = take_apart(self.fn(*positional, **named), results, False)
+        if assigned:
+            raise InvalidArgumentError(
+                f"it assigns a tensor to {assigned[0]}, as no graph can; return the tensor, or write it in place with "
+                "copy_ or +="
+            )
         if take_apart((positional, named), left, False) != self.form or any(map(operator.is_not, left, stand_ins)):
             raise InvalidArgumentError("it changes a list, a dict or a dataclass that it is given, as no graph can")
         if form != take_apart(self.result, expected, False) or any(

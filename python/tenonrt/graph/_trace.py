@@ -11,6 +11,7 @@ from tenonrt._device import CPU, DeviceLike, as_device
 from tenonrt._native import tensor as native_tensor
 from tenonrt._native import trace as native
 from tenonrt._native.graph import GraphHandle
+from tenonrt._rebinding import undoing_assignments
 from tenonrt._spec import TensorSpec
 from tenonrt._tensor import TensorLike, share
 from tenonrt.graph._views import Value
@@ -36,7 +37,12 @@ class TraceOptions:
 def _function(call: str, fn: Callable[..., object]) -> Callable[..., object]:
     if not callable(fn):
         raise wrong_type(f"{call}: fn", "a function of tensors", fn)
-    return fn
+
+    def traced(*stand_ins: object) -> object:
+        with undoing_assignments():
+            return fn(*stand_ins)
+
+    return traced
 
 
 def _spec(entry: TensorSpec | TensorLike) -> TensorSpec:

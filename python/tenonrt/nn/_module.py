@@ -13,6 +13,7 @@ from tenonrt._arguments import entries, instance, wrong_type
 from tenonrt._device import CPU, DeviceLike, as_device
 from tenonrt._dtype import DType, DTypeLike
 from tenonrt._native import eager
+from tenonrt._rebinding import note_assignment
 from tenonrt._tensor import Tensor, TensorData, TensorLike, require_tensor, tensor
 from tenonrt.errors import InvalidArgumentError, UnsupportedError
 
@@ -88,6 +89,7 @@ class Module:
             raise wrong_type(f"the parameter '{name}'", "set to an nn.Parameter or None", value)
         if value is not None and name in self._persistence:
             value = value if isinstance(value, Tensor) else tensor(require_tensor(f"the buffer '{name}'", value))
+        note_assignment(self, name, value)
         super().__setattr__(name, value)
         if isinstance(value, Module):
             value._name_parameters(name)
