@@ -118,7 +118,7 @@ static tn_error *bind_wide(tn_bind *context) {
     step.panels += step.weights[i].panels.count;
     largest = step.weights[i].scheme ? &step.weights[i] : largest;
   }
-  size_t depth = largest->panels.depth, rows = context->inputs[0]->count / depth;
+  size_t depth = parameters->products->depth, rows = context->inputs[0]->count / depth;
   step.blocks = tn_weights_blocks(largest, rows, step.panels, context->target.threads);
   tn_work work = {
       .items = step.blocks.count * step.panels,

@@ -139,7 +139,7 @@ static tn_error *join(tn_rewrite *rewrite, tn_node *node, dense_draft *dense) {
 static tn_error *join_products(tn_rewrite *rewrite) {
   tn_node *root = rewrite->root;
   TN_REQUIRE(can_join(root), "it is no single product");
-  dense_draft dense = {.inputs = {tn_node_read(root, 0)}};
+  dense_draft dense = {.inputs = {root->inputs[0].value}};
   TN_TRY(join(rewrite, root, &dense));
   for (const tn_use *use = dense.inputs[0]->uses; use && dense.count < TN_MOST_DENSE_PRODUCTS;
        use = use->next) {
