@@ -44,6 +44,11 @@ static inline bool tn_epilogue_acts(const tn_epilogue *epilogue) {
   return epilogue->activation.kind != TN_ACTIVATION_NONE || epilogue->use != TN_RESIDUAL_NONE;
 }
 
+/* Whether it is at most clip(sum + residual), which a tile does as it stores its sums. */
+static inline bool tn_epilogue_is_simple(const tn_epilogue *epilogue) {
+  return epilogue->activation.kind <= TN_ACTIVATION_CLIP && epilogue->use <= TN_RESIDUAL_ADD_FIRST;
+}
+
 /* For the part of the result from one element on. */
 static inline tn_epilogue tn_epilogue_from(tn_epilogue epilogue, size_t row, size_t column) {
   if (epilogue.use != TN_RESIDUAL_NONE) {

@@ -75,6 +75,13 @@ def test_what_follows_is_done_in_the_epilogue(epilogue, precision):
     assert net.check(y, precision=precision, tolerance=2e-5) == {"Dense": 1}
 
 
+@pytest.mark.parametrize("epilogue", ["residual_first", "residual_last"])
+def test_rows_that_are_computed_again_get_their_epilogue_once(epilogue):
+    net = Network(40, 300)
+    net.x[::3] *= np.float32(1e-20)
+    net.check(EPILOGUES[epilogue](net, linear(net, "x", 300, 300)), precision="high")
+
+
 LOOK_ALIKES = {
     "bias_of_rows": lambda net, y: net.Add(y, net.normal(8, 1)),
     "bias_of_higher_rank": lambda net, y: net.Add(y, net.normal(1, 1, 8)),

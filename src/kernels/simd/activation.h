@@ -33,12 +33,13 @@ static TN_ALWAYS_INLINE tn_vf32 tn_vinverse_sigmoid(tn_vf32 x, float slope) {
 
 /* The normal distribution function, to within 3e-7. */
 static TN_ALWAYS_INLINE tn_vf32 tn_vnormal_distribution(tn_vf32 x) {
-  /* Of the tail's binary logarithm. At the bound on x the tail is 0. */
+  /* Of the tail's binary logarithm. The tail is cut off before it underflows, which is slow. */
   static const float terms[] = {
       -1,           -1.15112184F, -0.459041521F, -0.0530276584F, 0.00782349973F, -0.000689340103F,
       2.386148e-05F};
-  tn_vf32 tail =
-      tn_vexp2(tn_vhorner(tn_vmin(tn_vsplat(16), tn_vabs(x)), terms, TN_COUNT_OF(terms)));
+  tn_vf32 bound = tn_vsplat(12), distance = tn_vmin(bound, tn_vabs(x));
+  tn_vf32 tail = tn_vexp2(tn_vhorner(distance, terms, TN_COUNT_OF(terms)));
+  tail = tn_vselect(tn_vless(distance, bound), tail, tn_vzero());
   return tn_vselect(tn_vless(x, tn_vzero()), tail, 1.0F - tail);
 }
 

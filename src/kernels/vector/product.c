@@ -1,7 +1,7 @@
 /* The float32 product: a tile of registers, and the loops that carry it over a panel. */
 #include "kernels/product.h"
 
-#include "kernels/simd/simd.h"
+#include "kernels/simd/math.h"
 
 enum {
   VECTORS = TN_REGISTERS >= 32 ? 4 : 2,
@@ -31,6 +31,7 @@ typedef struct tile {
   size_t last_lanes; /* The columns in the last vector. */
   uintptr_t ahead;   /* What to fetch meanwhile: an address, as it may lie past the operand. */
   size_t ahead_step;
+  tn_epilogue epilogue; /* A simple one. */
 } tile;
 
 typedef tn_vf32 tile_sums[NARROW_ROWS][VECTORS];
@@ -91,6 +92,27 @@ static TN_ALWAYS_INLINE void accumulate(int rows, int vectors, const tile *t, ti
   }
 }
 
+static TN_ALWAYS_INLINE void finish_sums(int rows, int vectors, const tile *t, tile_sums sums) {
+  const float *residual = t->epilogue.residual;
+  if (t->epilogue.use) {
+    TN_UNROLL for (int r = 0; r < rows; r++) {
+      TN_UNROLL for (int v = 0; v < vectors; v++) {
+        size_t lanes = v == vectors - 1 ? t->last_lanes : TN_LANES;
+        sums[r][v] += tn_vload_up_to(
+            residual + r * t->epilogue.residual_stride + (size_t)v * TN_LANES, lanes);
+      }
+    }
+  }
+  tn_activation clip = t->epilogue.activation;
+  if (clip.kind) {
+    TN_UNROLL for (int r = 0; r < rows; r++) {
+      TN_UNROLL for (int v = 0; v < vectors; v++) {
+        sums[r][v] = tn_vclamp(sums[r][v], clip.alpha, clip.beta);
+      }
+    }
+  }
+}
+
 static TN_ALWAYS_INLINE void store_sums(int rows, int vectors, const tile *t, tile_sums sums) {
   float *c = t->c;
   size_t stride = t->c_stride, last_lanes = t->last_lanes;
@@ -107,6 +129,7 @@ static TN_ALWAYS_INLINE void multiply_tile(int rows, int vectors, const tile *t)
   tile_sums sums;
   start_sums(rows, vectors, t, sums);
   accumulate(rows, vectors, t, sums);
+  finish_sums(rows, vectors, t, sums);
   store_sums(rows, vectors, t, sums);
 }
 
@@ -226,6 +249,7 @@ static void multiply_block(const tn_product *p, const float *a, tn_matrix start,
   size_t tiles =
       vectors == VECTORS ? tn_divide_up(p->rows, WIDE_ROWS) : tn_divide_up(p->rows, NARROW_ROWS);
   size_t height = p->rows / tiles, taller = p->rows % tiles;
+  bool simple = tn_epilogue_is_simple(&p->epilogue);
   size_t row_size = t->b_stride * sizeof(float);
   t->ahead = (uintptr_t)t->b + (p->streams ? t->depth * row_size : 0);
   t->ahead_step = p->streams ? TN_MIN(tn_divide_up(row_size, tiles), FETCHED_AT_ONCE) : 0;
@@ -239,9 +263,12 @@ static void multiply_block(const tn_product *p, const float *a, tn_matrix start,
     if (vectors == VECTORS) {
       fetch_results(p, first, rows);
     }
+    if (finishes && simple) {
+      t->epilogue = tn_epilogue_from(p->epilogue, first, 0);
+    }
     tile_functions[vectors - 1][rows - 1](t);
     size_t waiting = first + rows - finished;
-    if (finishes && (waiting * vectors >= FINISHED_AT_ONCE || i + 1 == tiles)) {
+    if (finishes && !simple && (waiting * vectors >= FINISHED_AT_ONCE || i + 1 == tiles)) {
       tn_epilogue epilogue = tn_epilogue_from(p->epilogue, finished, 0);
       TN_KERNELS(epilogue).finish(&epilogue, (float *)p->c + finished * p->c_stride, p->c_stride,
                                   waiting, p->columns);

@@ -176,41 +176,69 @@ typedef struct task {
   _Alignas(64) tn_panel_row sums[TN_SCHEME_ROWS];
 } task;
 
-/* c = start + sums * scale, for one row. */
-static TN_ALWAYS_INLINE void store_row(const tn_vf32 sums[VECTORS], float scale, tn_matrix start,
-                                       float *c, size_t columns) {
+/* Where a row's results go: c = clip(start + sums * scale + residual). That covers the commonest
+ * epilogues, and any other is a pass of its own. */
+typedef struct destination {
+  float *c;
+  const float *start, *residual; /* The residual may be NULL. */
+  size_t c_stride, start_stride, residual_stride;
+  bool repeats_start, has_epilogue_left;
+  float least, most;
+} destination;
+
+static TN_ALWAYS_INLINE destination destination_of(const tn_product *p, size_t row) {
+  static const float zero = 0;
+  const tn_epilogue *epilogue = &p->epilogue;
+  tn_matrix start =
+      p->start.data ? tn_matrix_from(p->start, row, 0, sizeof(float)) : (tn_matrix){&zero};
+  bool simple = tn_epilogue_is_simple(epilogue);
+  bool adds = simple && epilogue->use, clips = simple && epilogue->activation.kind;
+  return (destination){
+      .c = (float *)p->c + row * p->c_stride,
+      .start = start.data,
+      .residual = adds ? epilogue->residual + row * epilogue->residual_stride : NULL,
+      .c_stride = p->c_stride,
+      .start_stride = start.row_stride,
+      .residual_stride = epilogue->residual_stride,
+      .repeats_start = start.column_stride == 0,
+      .has_epilogue_left = !simple,
+      .least = clips ? epilogue->activation.alpha : -INFINITY,
+      .most = clips ? epilogue->activation.beta : INFINITY,
+  };
+}
+
+static TN_ALWAYS_INLINE void store_row(const destination *to, size_t row,
+                                       const tn_vf32 sums[VECTORS], float scale, size_t columns) {
+  const float *start = to->start + row * to->start_stride;
   TN_UNROLL for (size_t j = 0; j < COLUMNS; j += TN_LANES) {
     if (j < columns) {
-      const float *from = start.data;
-      tn_vf32 base = start.column_stride ? tn_vload_up_to(from + j, columns - j) : tn_vsplat(*from);
-      tn_vstore_up_to(c + j, tn_vfma(sums[j / TN_LANES], tn_vsplat(scale), base), columns - j);
+      tn_vf32 y = to->repeats_start ? tn_vsplat(*start) : tn_vload_up_to(start + j, columns - j);
+      y = tn_vfma(sums[j / TN_LANES], tn_vsplat(scale), y);
+      if (to->residual) {
+        y += tn_vload_up_to(to->residual + row * to->residual_stride + j, columns - j);
+      }
+      tn_vstore_up_to(to->c + row * to->c_stride + j, tn_vclamp(y, to->least, to->most),
+                      columns - j);
     }
   }
 }
 
-static tn_matrix start_of(const tn_product *p, size_t row) {
-  static const float zero = 0;
-  return p->start.data ? tn_matrix_from(p->start, row, 0, sizeof(float)) : (tn_matrix){&zero};
-}
-
-static void finish_rows(const tn_product *p, size_t first, size_t count) {
-  if (tn_epilogue_acts(&p->epilogue)) {
+static TN_ALWAYS_INLINE void finish_rows(const tn_product *p, const destination *to, size_t first,
+                                         size_t count) {
+  if (to->has_epilogue_left) {
     tn_epilogue epilogue = tn_epilogue_from(p->epilogue, first, 0);
-    TN_KERNELS(epilogue).finish(&epilogue, (float *)p->c + first * p->c_stride, p->c_stride, count,
-                                p->columns);
+    TN_KERNELS(epilogue).finish(&epilogue, to->c, to->c_stride, count, p->columns);
   }
 }
 
 /* Undoes the scaling of a finished tile, stores it, and notes the rows that fail the check. */
 static TN_ALWAYS_INLINE void settle(task *t, const tn_scheme_tile *tile, size_t first,
                                     const bool scaled, size_t columns) {
-  const tn_product *p = t->product;
-  tn_matrix start = start_of(p, first);
-  float *c = (float *)p->c + first * p->c_stride;
+  const destination to = destination_of(t->product, first);
   const float *scales = t->panel[TN_PANEL_SCALES];
   const tn_encoded_row *rows = t->rows + first;
   float least = scaled ? t->panel[TN_PANEL_LEAST_RESULT][0] : 0;
-  for (size_t r = 0, count = tile->rows, stride = p->c_stride; r < count; r++) {
+  for (size_t r = 0, count = tile->rows; r < count; r++) {
     tn_vf32 sums[VECTORS], largest = tn_vzero();
     TN_UNROLL for (size_t v = 0; v < VECTORS; v++) {
       sums[v] = tn_vload(tile->sums[r] + v * TN_LANES);
@@ -223,9 +251,9 @@ static TN_ALWAYS_INLINE void settle(task *t, const tn_scheme_tile *tile, size_t 
     if (scaled && !tn_vany(tn_vless(tn_vsplat(needed), largest)) && needed != 0) {
       t->failed[t->failures++] = (uint16_t)(first + r);
     }
-    store_row(sums, scaled ? rows[r].scale : 1, tn_matrix_from(start, r, 0, sizeof(float)),
-              c + r * stride, columns);
+    store_row(&to, r, sums, scaled ? rows[r].scale : 1, columns);
   }
+  finish_rows(t->product, &to, first, tile->rows);
 }
 
 static void store_tile(task *t, const tn_scheme_tile *tile, size_t first) {
@@ -237,7 +265,6 @@ static void store_tile(task *t, const tn_scheme_tile *tile, size_t first) {
   } else {
     settle(t, tile, first, false, COLUMNS);
   }
-  finish_rows(t->product, first, tile->rows);
 }
 
 static TN_ALWAYS_INLINE void fetch_rows(const float *data, size_t stride, size_t first,
@@ -321,9 +348,9 @@ static __attribute__((noinline)) void redo_failures(task *t) {
   for (size_t i = 0; i < t->failures; i++) {
     tn_vf32 sums[VECTORS];
     memcpy(sums, t->sums[i], sizeof sums);
-    store_row(sums, 1, start_of(p, t->failed[i]), (float *)p->c + t->failed[i] * p->c_stride,
-              p->columns);
-    finish_rows(p, t->failed[i], 1);
+    destination to = destination_of(p, t->failed[i]);
+    store_row(&to, 0, sums, 1, p->columns);
+    finish_rows(p, &to, t->failed[i], 1);
   }
 }
 
