@@ -20,8 +20,10 @@ static int leave_odd_mode(void **state) {
 }
 
 static bool flushes(void) {
-  volatile float least = FLT_MIN;
-  return least / 2 == 0;
+  volatile float number = FLT_MIN;
+  number /= 2;
+  volatile bool is_zero = number == 0;
+  return is_zero;
 }
 
 static int rounding_in_callback(void) { return TN_IN_CALLERS_MODE(fegetround()); }
@@ -64,16 +66,17 @@ static void workers_follow_the_callers_mode(void **state) {
   assert_workers_share_the_mode();
 }
 
-/* y = x @ ones + 2^-149. Rounding up would change the first row, and flushing the second. */
+/* y = |x @ ones| + 2^-149. Rounding up would change the first row, and flushing the second. */
 static tn_graph *new_summing_graph(void) {
   static const float ones[16] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
   tn_graph *graph;
   tn_value *w, *least;
   assert_ok(tn_graph_new("sums", &graph));
   assert_ok(tn_add_literal(graph, TN_FLOAT32, 2, (int64_t[]){4, 4}, ones, &w));
-  assert_ok(tn_add_literal(graph, TN_FLOAT32, 0, NULL, (float[]){-FLT_TRUE_MIN}, &least));
+  assert_ok(tn_add_literal(graph, TN_FLOAT32, 0, NULL, (float[]){FLT_TRUE_MIN}, &least));
   tn_value *sums = apply("sums", TN_OP_MATMUL, add_rows(graph, "x"), w);
-  assert_ok(tn_graph_add_output(graph, apply("y", TN_OP_SUB, sums, least), "y"));
+  tn_value *sizes = apply("sizes", TN_OP_ABS, sums, NULL);
+  assert_ok(tn_graph_add_output(graph, apply("y", TN_OP_ADD, sizes, least), "y"));
   return graph;
 }
 
