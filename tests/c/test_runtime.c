@@ -78,7 +78,7 @@ static void shape_arithmetic_and_views_leave_no_steps(void **state) {
   for (size_t i = 0; i < first_program(graph)->operations.count; i++) {
     with_steps += first_program(graph)->operations.items[i].steps != NULL;
   }
-  assert_int_equal(with_steps, 5);
+  assert_int_equal(with_steps, 4); /* The product takes in the sum after it. */
   tn_graph_release(graph);
 }
 

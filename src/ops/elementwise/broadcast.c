@@ -12,8 +12,9 @@
 
 enum { TILE = 1024, LARGEST_ELEMENT = 16 };
 
-/* Each operand has a buffer. One more holds what is about to be converted. */
-enum { BUFFER_SIZE = TILE * LARGEST_ELEMENT + TN_REPEAT_SLACK, SPARE = TN_MAP_OPERANDS };
+/* The first buffer holds what is about to be converted. Then come one for each operand, and one for
+ * each link but the last. */
+enum { BUFFER_SIZE = TILE * LARGEST_ELEMENT + TN_REPEAT_SLACK, SPARE = -1 };
 
 typedef struct stream {
   tn_address address;
@@ -25,13 +26,13 @@ typedef struct stream {
 
 /* A tile is up to `chunk` positions of axis `split`, and all `inner` elements under each. */
 typedef struct plan {
-  tn_map_kernel *kernel;
+  tn_map_kernel *functions[TN_MOST_LINKS];
+  tn_link links[TN_MOST_LINKS];
   const tn_map_kernels *kernels;
-  float alpha, beta;
-  int rank, split, operand_count;
+  int rank, split, operand_count, link_count;
   const size_t *dims;
   size_t chunk, chunks, inner;
-  stream operands[TN_MAP_OPERANDS], result;
+  stream operands[TN_MOST_CHAIN_OPERANDS], result;
 } plan;
 
 /* Fills `size` bytes with copies of the `filled` that are there. */
@@ -67,7 +68,7 @@ static void spread(const plan *step, const stream *operand, int axis, size_t cou
 }
 
 static char *buffer_of(const tn_frame *frame, int index) {
-  return (char *)frame->scratch + (size_t)index * BUFFER_SIZE;
+  return (char *)frame->scratch + (size_t)(index - SPARE) * BUFFER_SIZE;
 }
 
 /* What an operand's buffer holds. */
@@ -107,24 +108,35 @@ static size_t offset_of(const plan *step, const stream *operand, const size_t *p
   return offset;
 }
 
+/* Each link but the last leaves its result among the sources. */
+static void run_links(const plan *step, const tn_frame *frame, const void **sources, void *target,
+                      size_t count) {
+  for (int i = 0; i < step->link_count; i++) {
+    const tn_link *link = &step->links[i];
+    const uint8_t *from = link->sources;
+    tn_map_arguments arguments = {
+        {sources[from[0]], sources[from[1]], sources[from[2]]}, link->alpha, link->beta};
+    void *result = i + 1 < step->link_count ? buffer_of(frame, step->operand_count + i) : target;
+    step->functions[i](result, &arguments, count);
+    sources[TN_MOST_CHAIN_OPERANDS + i] = result;
+  }
+}
+
 static void run_tile(const plan *step, const tn_frame *frame, const size_t *position,
                      staged *held) {
   size_t count = TN_MIN(step->chunk, step->dims[step->split] - position[step->split]);
-  tn_map_arguments arguments = {.alpha = step->alpha, .beta = step->beta};
+  const void *sources[TN_MOST_CHAIN_OPERANDS + TN_MOST_LINKS];
   for (int i = 0; i < step->operand_count; i++) {
     staged wanted = {offset_of(step, &step->operands[i], position), count};
-    arguments.operands[i] = stage(step, frame, i, wanted, &held[i]);
-  }
-  for (int i = step->operand_count; i < TN_MAP_OPERANDS; i++) {
-    arguments.operands[i] = arguments.operands[0];
+    sources[i] = stage(step, frame, i, wanted, &held[i]);
   }
   const stream *result = &step->result;
   char *target = tn_frame_target(frame, result->address) + offset_of(step, result, position);
   if (result->stored == result->computed) {
-    step->kernel(target, &arguments, count * step->inner);
+    run_links(step, frame, sources, target, count * step->inner);
   } else {
     char *spare = buffer_of(frame, SPARE);
-    step->kernel(spare, &arguments, count * step->inner);
+    run_links(step, frame, sources, spare, count * step->inner);
     tn_convert(result->stored, target, result->computed, spare, count * step->inner);
   }
 }
@@ -138,7 +150,7 @@ static void run_tiles(const void *parameters, const tn_frame *frame, size_t begi
     position[axis] = rest % step->dims[axis];
     rest /= step->dims[axis];
   }
-  staged held[TN_MAP_OPERANDS] = {0};
+  staged held[TN_MOST_CHAIN_OPERANDS] = {0};
   for (size_t tile = begin; tile < end; tile++) {
     run_tile(step, frame, position, held);
     position[step->split] += step->chunk;
@@ -158,7 +170,7 @@ static int collapse(const tn_map_call *call, size_t *dims, unsigned *varying) {
       continue;
     }
     unsigned bits = 0;
-    for (int i = 0; i < TN_MAP_OPERANDS; i++) {
+    for (int i = 0; i < TN_MOST_CHAIN_OPERANDS; i++) {
       int own = axis + call->operands[i].rank - call->result.rank;
       bits |= (unsigned)(own >= 0 && call->operands[i].dims[own] != 1) << i;
     }
@@ -200,7 +212,7 @@ static void describe(const plan *step, tn_slot slot, const unsigned *varying, in
   }
 }
 
-/* The plan arrives with its kernel, and the dtypes that the kernel reads and writes. */
+/* The plan arrives with its links, and the dtypes that their kernels read and write. */
 static tn_error *bind_plan(tn_bind *context, const tn_map_call *call, plan *step) {
   if (call->result.count == 0) {
     return NULL;
@@ -209,24 +221,24 @@ static tn_error *bind_plan(tn_bind *context, const tn_map_call *call, plan *step
   unsigned varying[TN_MAX_RANK];
   step->rank = collapse(call, dims, varying);
   size_t rank = (size_t)step->rank;
-  size_t *sizes = TN_ARENA_ARRAY(context->arena, size_t, rank * (TN_MAP_OPERANDS + 2));
+  size_t *sizes = TN_ARENA_ARRAY(context->arena, size_t, rank * (TN_MOST_CHAIN_OPERANDS + 2));
   TN_NEED(sizes);
   step->dims = memcpy(sizes, dims, rank * sizeof *dims);
   step->kernels = tn_map_kernels_for(context->target.isa);
-  step->alpha = call->alpha;
-  step->beta = call->beta;
   choose_tiles(step);
 
   describe(step, call->result, NULL, 0, sizes + rank, &step->result);
-  for (int i = 0; i < TN_MAP_OPERANDS && tn_slot_exists(call->operands[i]); i++) {
+  for (int i = 0; i < TN_MOST_CHAIN_OPERANDS && tn_slot_exists(call->operands[i]); i++) {
     describe(step, call->operands[i], varying, i, sizes + (i + 2) * rank, &step->operands[i]);
     step->operand_count++;
   }
   tn_work work = {
       .items = call->result.count / step->inner / dims[step->split] * step->chunks,
-      .cost_each = step->chunk * step->inner * tn_map_cost(call->function),
-      .scratch = (SPARE + 1) * BUFFER_SIZE,
+      .scratch = (size_t)(step->operand_count + step->link_count) * BUFFER_SIZE,
   };
+  for (int i = 0; i < step->link_count; i++) {
+    work.cost_each += step->chunk * step->inner * tn_map_cost(step->links[i].function);
+  }
   return tn_bind_step(context, run_tiles, step, sizeof *step, work);
 }
 
@@ -241,23 +253,48 @@ static tn_dtype common_dtype(const tn_map_call *call) {
   return common;
 }
 
+static tn_link sole_link(const tn_map_call *call) {
+  tn_link link = {call->function, call->alpha, call->beta};
+  for (uint8_t i = 0; i < TN_MAP_OPERANDS && tn_slot_exists(call->operands[i]); i++) {
+    link.sources[i] = i;
+  }
+  return link;
+}
+
 tn_error *tn_bind_map(tn_bind *context, const tn_map_call *call) {
   tn_dtype dtype = common_dtype(call);
   if (!tn_find_map_kernel(context->target.isa, call->function, dtype)) {
     dtype = TN_FLOAT64;
   }
   plan step = {
-      .kernel = tn_find_map_kernel(context->target.isa, call->function, dtype),
+      .functions = {tn_find_map_kernel(context->target.isa, call->function, dtype)},
+      .links = {sole_link(call)},
+      .link_count = 1,
       .operands = {{.computed = dtype}, {.computed = dtype}, {.computed = dtype}},
       .result.computed = tn_map_is_predicate(call->function) ? TN_BOOL : dtype,
   };
   return bind_plan(context, call, &step);
 }
 
+tn_error *tn_bind_links(tn_bind *context, const tn_map_call *call, const tn_link *links,
+                        size_t count) {
+  plan step = {.link_count = (int)count, .result.computed = TN_FLOAT32};
+  for (int i = 0; i < TN_MOST_CHAIN_OPERANDS; i++) {
+    step.operands[i].computed = TN_FLOAT32;
+  }
+  for (size_t i = 0; i < count; i++) {
+    step.links[i] = links[i];
+    step.functions[i] = tn_find_map_kernel(context->target.isa, links[i].function, TN_FLOAT32);
+  }
+  return bind_plan(context, call, &step);
+}
+
 tn_error *tn_bind_selection(tn_bind *context, const tn_map_call *call) {
   tn_dtype dtype = call->result.dtype;
   plan step = {
-      .kernel = tn_map_kernels_for(context->target.isa)->select[tn_dtype_size(dtype)],
+      .functions = {tn_map_kernels_for(context->target.isa)->select[tn_dtype_size(dtype)]},
+      .links = {sole_link(call)},
+      .link_count = 1,
       .operands = {{.computed = TN_BOOL}, {.computed = dtype}, {.computed = dtype}},
       .result.computed = dtype,
   };

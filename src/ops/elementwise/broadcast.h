@@ -5,16 +5,31 @@
 #include "kernels/map.h"
 #include "ops/elementwise/slot.h"
 
+enum { TN_MOST_CHAIN_OPERANDS = 6, TN_MOST_LINKS = 8 };
+
 /* The result may be an operand that has as many elements and bytes. */
 typedef struct tn_map_call {
   tn_map function;
   tn_slot result;
-  tn_slot operands[TN_MAP_OPERANDS];
+  tn_slot operands[TN_MOST_CHAIN_OPERANDS]; /* One function has TN_MAP_OPERANDS at most. */
   float alpha, beta;
 } tn_map_call;
 
 /* Operands and the result may have any dtypes, and are converted a tile at a time. */
 tn_error *tn_bind_map(tn_bind *context, const tn_map_call *call);
+
+/* One function of a chain. A source is an operand's position, or TN_MOST_CHAIN_OPERANDS plus that
+ * of an earlier link. Sources that the function does not have repeat the first. */
+typedef struct tn_link {
+  tn_map function;
+  float alpha, beta;
+  uint8_t sources[TN_MAP_OPERANDS];
+} tn_link;
+
+/* Takes each tile through all the links, in place of `function`; the last gives the result. All is
+ * float32. */
+tn_error *tn_bind_links(tn_bind *context, const tn_map_call *call, const tn_link *links,
+                        size_t count);
 
 /* Chooses between the last two operands by the first, and ignores `function`. */
 tn_error *tn_bind_selection(tn_bind *context, const tn_map_call *call);

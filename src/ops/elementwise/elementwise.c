@@ -12,6 +12,13 @@ static tn_map function_of(const tn_op *op, const void *attributes) {
   return given->choice || given->flag ? variant->alternative : variant->function;
 }
 
+tn_link tn_link_of(const tn_op *op, const void *attributes, size_t input_count) {
+  const tn_elementwise *variant = op->variant;
+  const tn_elementwise_attributes *given = attributes_of(op, attributes);
+  uint8_t first = variant->swapped, second = input_count == 2 ? !first : first;
+  return (tn_link){function_of(op, attributes), given->alpha, given->beta, {first, second, first}};
+}
+
 tn_error *tn_infer_broadcast(tn_infer *context, tn_dtype dtype) {
   if (context->input_count == 1) {
     return tn_infer_output_like(context, 0, dtype, context->inputs[0]);
@@ -100,11 +107,10 @@ tn_error *tn_bind_elementwise(tn_bind *context) {
   if (context->input_count > 2 || variant->closing) {
     return bind_chain(context, variant);
   }
-  const tn_elementwise_attributes *attributes = attributes_of(context->op, context->attributes);
-  tn_map function = function_of(context->op, context->attributes);
-  tn_map_call call = tn_call_on_inputs(context, function, context->input_count);
-  call.alpha = attributes->alpha;
-  call.beta = attributes->beta;
+  tn_link link = tn_link_of(context->op, context->attributes, context->input_count);
+  tn_map_call call = tn_call_on_inputs(context, link.function, context->input_count);
+  call.alpha = link.alpha;
+  call.beta = link.beta;
   if (variant->swapped) {
     call.operands[0] = tn_input_slot(context, 1);
     call.operands[1] = tn_input_slot(context, 0);

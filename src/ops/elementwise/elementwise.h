@@ -34,6 +34,9 @@ typedef struct tn_elementwise_attributes {
 tn_error *tn_infer_elementwise(tn_infer *context);
 tn_error *tn_bind_elementwise(tn_bind *context);
 
+/* What such an operator computes from one or two inputs, whose ports are the sources. */
+tn_link tn_link_of(const tn_op *op, const void *attributes, size_t input_count);
+
 /* Gives the first output this dtype, and the shape to which all the inputs broadcast. */
 tn_error *tn_infer_broadcast(tn_infer *context, tn_dtype dtype);
 

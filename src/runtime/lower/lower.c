@@ -29,6 +29,7 @@ static tn_lowering *const steps[] = {
     tn_lower_products,
 
     /* Elementwise chains. */
+    tn_lower_chains,
 };
 
 tn_error *tn_lower(const tn_graph *source, tn_tensor *const *known, tn_target target,

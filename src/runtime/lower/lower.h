@@ -20,6 +20,9 @@ tn_lowering tn_lower_transposed_products, tn_lower_products;
 /* Attention reads its operands where they lie before a Split. */
 tn_lowering tn_lower_attention;
 
+/* Elementwise operators that no epilogue has taken run together, a tile at a time. */
+tn_lowering tn_lower_chains;
+
 /* A lowered copy of what the outputs need. `known` is NULL, or by input: a constant that it always
  * is. */
 tn_error *tn_lower(const tn_graph *source, tn_tensor *const *known, tn_target target,
