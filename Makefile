@@ -34,7 +34,7 @@ export CMAKE_GENERATOR := Ninja
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 .PHONY: help demo test test-c test-sanitized test-neon test-python lint lint-c lint-python format \
-  bench overheads plot accuracy roundtrip models clean build-tools test-tools
+  bench bench-optimizer overheads plot accuracy roundtrip models clean build-tools test-tools
 
 # Set-up
 
@@ -152,6 +152,10 @@ accuracy: models
 
 roundtrip: models
 	@$(BIN)/python bench/roundtrip.py $(MODELS) $(ONLY)
+
+bench-optimizer: models
+	$(BIN)/pip install --quiet onnxslim
+	@$(BIN)/python bench/optimizer.py $(MODELS) $(ONLY)
 
 clean:
 	rm -rf build .venv

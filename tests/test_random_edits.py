@@ -14,9 +14,8 @@ from tenonrt.graph import NodeKind, OpCode
 pick = st.integers(0, 1000)
 name = st.sampled_from(["a", "b", "c", "x", "y", "stem", "stem_out", ""])
 tensor = st.sampled_from([X, X[0], rand(4, 4), rand(4, 2), np.float32(2), np.array([4, 2])])
-code = st.sampled_from("Neg Relu Add Mul MatMul Transpose Reshape Softmax Clip Shape Sum".split()).map(
-    OpCode.__getitem__
-)
+OPERATORS = ["Neg", "Relu", "Add", "Mul", "MatMul", "Transpose", "Reshape", "Softmax", "Clip", "Shape", "Sum"]
+code = st.sampled_from([OpCode[op_type] for op_type in OPERATORS])
 
 
 class Edits(RuleBasedStateMachine):

@@ -38,7 +38,8 @@ def test_a_shape_that_is_fed_is_part_of_the_binding(finalize):
 @each_state
 def test_a_shape_that_is_computed_from_data_breaks_the_plan(finalize):
     source = """early = Exp(x); hits = Greater(x, zero); at = NonZero(hits); rows = Transpose(at)
-                picked = GatherND(early, rows); dims = Shape(picked); fill = ConstantOfShape(dims); h: y = Sub(fill, picked)"""
+                picked = GatherND(early, rows); dims = Shape(picked); fill = ConstantOfShape(dims)
+                h: y = Sub(fill, picked)"""
     graph = ready(build(source, outputs={"y": None}, constants={"zero": np.float32(0)}), finalize)
     for x in (X, -X, -np.abs(X)):
         computes(graph, [x], -np.exp(x)[x > 0])
