@@ -159,3 +159,11 @@ def test_a_damaged_pickle_is_refused_or_is_a_whole_graph(make):
         except crt.Error:
             refusals += 1
     assert refusals
+
+
+def test_a_pickle_keeps_the_check_where_a_dynamic_size_meets_a_fixed_one():
+    parts = {"open": build("act: h = Relu(x)", {"x": ["n", 4]}, "h"), "fixed": build("flip: y = Neg(x)")}
+    restored = pickle.loads(pickle.dumps(crt.graph.merge(parts, [("open.h", "fixed.x")])[0]))
+    computes(restored, [X], -np.maximum(X, 0))
+    with refused():
+        restored.run([X[:1]])

@@ -102,7 +102,7 @@ static tn_error *optimize(const tn_cli_arguments *arguments) {
   TN_CLI_TRY(tn_cli_integer(arguments, &opset_option, 13, 27, &saving.opset));
   TN_CLI_TRY(tn_cli_integer(arguments, &limit_option, 0, INT64_MAX, &limit));
   tn_optimize_options options = {sizeof options,
-                                 .no_fusion = tn_cli_value(arguments, &no_fusion_option),
+                                 .skip_fusion = tn_cli_value(arguments, &no_fusion_option),
                                  .limits_rewrites = limit >= 0, .max_rewrites = (size_t)limit};
   tn_model *model;
   tn_graph *graph;

@@ -1,4 +1,5 @@
-/* The optimizer: a list of transforms, run in order again and again until none changes the graph. */
+/* The optimizer: a list of transforms, run in order again and again until none changes the graph.
+ */
 #ifndef TENONRT_OPTIMIZE_H
 #define TENONRT_OPTIMIZE_H
 
@@ -12,14 +13,17 @@ typedef enum tn_transform_kind {
   TN_TRANSFORM_RULE,
 } tn_transform_kind;
 
-/* The built-in transforms, in the order of the default list; NULL past the last. Each is one handle for
- * the life of the process. They keep every answer, and work inside subgraphs too. */
+/* The built-in transforms, in the order of the default list; NULL past the last. Each is one handle
+ * for the life of the process. They keep every answer, and work inside subgraphs too. */
 TN_API tn_transform *tn_builtin_transform(size_t index);
+
+/* Refuses an unknown name. Releasing a built-in transform does nothing, and need not be done. */
 TN_API tn_error *tn_transform_find(const char *name, tn_transform **out);
 
-/* Edits the graph; the optimizer sees whether it did. It may run the graph, but not optimize, finalize,
- * move or consume it. If it returns an error, its edits of that call are undone, its row in the report
- * says why, and it is not called again. Only an error of the code TN_INTERRUPTED ends the optimizer. */
+/* Edits the graph; the optimizer sees whether it did. It may run the graph, but not optimize,
+ * finalize, move or consume it. If it returns an error, its edits of that call are undone, its row
+ * in the report says why, and it is not called again. Only an error of the code TN_INTERRUPTED ends
+ * the optimizer. */
 typedef tn_error *tn_transform_function(void *user, tn_graph *graph);
 
 /* `destroy`, if given, is called on `user` with the last release, or at once if this fails. */
@@ -35,9 +39,9 @@ typedef struct tn_optimize_options {
   size_t struct_size;
 
   /* What the default list holds. A list that is given may hold nothing that these switch off. */
-  bool no_constant_folding;
-  bool no_shape_fixation;
-  bool no_fusion;
+  bool skip_constant_folding;
+  bool skip_shape_fixation;
+  bool skip_fusion;
   bool specialize; /* Fixes the inputs' dynamic dims at the sizes of the sample inputs. */
 
   /* NULL for the default list. "fusion_driver" may not come before "constant_folding". */
@@ -46,14 +50,15 @@ typedef struct tn_optimize_options {
 
   size_t max_iterations; /* 0 means 10. */
 
-  /* Stops after so many rewrites, to find by bisection the one that goes wrong. A call of a function
-   * that changes the graph counts as one, and removing dead code as none. */
+  /* Stops after so many rewrites, to find by bisection the one that goes wrong. A call of a
+   * function that changes the graph counts as one, and removing dead code as none. */
   bool limits_rewrites;
   size_t max_rewrites;
 } tn_optimize_options;
 
 /* Whether the default list holds a transform under the choices in `options`. */
-TN_API bool tn_transform_is_default(const tn_transform *transform, const tn_optimize_options *options);
+TN_API bool tn_transform_is_default(const tn_transform *transform,
+                                    const tn_optimize_options *options);
 
 /* Made by the library, which may add fields at the end. */
 typedef struct tn_transform_report {
@@ -76,16 +81,16 @@ typedef struct tn_optimize_report {
   const tn_transform_report *const *transforms; /* One per entry of the list. */
 } tn_optimize_report;
 
-/* The graph keeps its input and output names and their order; after a failure it is as it was. `out` may
- * be NULL. */
+/* The graph keeps its input and output names and their order; after a failure it is as it was.
+ * `out` may be NULL. */
 TN_API tn_error *tn_graph_optimize(tn_graph *graph, const tn_optimize_options *options,
                                    tn_optimize_report **out);
 TN_API void tn_optimize_report_release(tn_optimize_report *report);
 
-/* Optimizes, tells what happened at the node of this name (which may be in a subgraph), and undoes it
- * all. The text has a line for each rule that was tried there: that it applied, or why it last did not.
- * Free it with tn_free_result. */
-TN_API tn_error *tn_graph_explain(tn_graph *graph, const char *node, const tn_optimize_options *options,
-                                  char **out);
+/* Optimizes, tells what happened at the node of this name (which may be in a subgraph), and undoes
+ * it all. The text has a line for each rule that was tried there: that it applied, or why it last
+ * did not. Free it with tn_free_result. */
+TN_API tn_error *tn_graph_explain(tn_graph *graph, const char *node,
+                                  const tn_optimize_options *options, char **out);
 
 #endif

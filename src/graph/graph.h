@@ -36,10 +36,10 @@ struct tn_value {
   bool removed;
   tn_node *producer; /* NULL for constants, weights and state. */
   const tn_type *type;
-  const tn_type
-      *declared; /* By the source, or NULL. It stands in where no dtype can be inferred. */
-  tn_tensor
-      *tensor; /* A constant's data, or an overridable input's default. Finalizing drops weights. */
+  /* By the source, or NULL. It stands in where no dtype can be inferred. */
+  const tn_type *declared;
+  /* A constant's data, or an overridable input's default. Finalizing drops weights. */
+  tn_tensor *tensor;
   /* NULL, or a dtype, a rank and fixed sizes that its readers need but `type` does not prove. */
   const tn_type *required;
   tn_use *uses; /* In no particular order. */

@@ -42,6 +42,16 @@ static const char *label_of(pickler *self, const tn_value *value) {
   return label ? label : "";
 }
 
+static void write_required(pickler *self, const tn_type *type) {
+  tn_encode_integer(&self->encoder, TN_RECORD_REQUIRED, type->dtype);
+  tn_encode_integer(&self->encoder, TN_RECORD_REQUIRED, type->rank);
+  for (int axis = 0; axis < type->rank; axis++) {
+    tn_dim dim = type->dims[axis];
+    tn_encode_integer(&self->encoder, TN_RECORD_REQUIRED,
+                      tn_dim_is_fixed(dim) ? dim.constant : TN_DYNAMIC);
+  }
+}
+
 static tn_error *write_value(pickler *self, const tn_value *value) {
   bool is_input = value->kind == TN_VALUE_INPUT;
   bool is_traced = value->kind == TN_VALUE_WEIGHT || value->kind == TN_VALUE_STATE;
@@ -55,7 +65,7 @@ static tn_error *write_value(pickler *self, const tn_value *value) {
     tn_write_initializer(&self->encoder, label, tensor, (tn_string){0});
   }
   const tn_type *type = is_input ? value->type : value->declared;
-  if (!type && !is_traced && !value->notes.size && *value->name) {
+  if (!type && !is_traced && !value->required && !value->notes.size && *value->name) {
     return NULL;
   }
   tn_mark info = tn_encode_begin(&self->encoder, is_input ? TN_GRAPH_INPUT : TN_GRAPH_VALUE_INFO);
@@ -63,6 +73,9 @@ static tn_error *write_value(pickler *self, const tn_value *value) {
   tn_mark record = begin_record(self, value->notes);
   write_unless_zero(self, TN_RECORD_UNNAMED, !*value->name);
   write_unless_zero(self, TN_RECORD_KIND, is_traced ? value->kind : 0);
+  if (value->required) {
+    write_required(self, value->required);
+  }
   tn_encode_end(&self->encoder, record);
   tn_encode_end(&self->encoder, info);
   return NULL;

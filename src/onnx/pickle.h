@@ -31,6 +31,8 @@ enum {
   TN_RECORD_KIND = 13,
 
   TN_RECORD_OUTPUT_STATE = 14, /* Of a graph. */
+
+  TN_RECORD_REQUIRED = 15, /* Of a value: its dtype, its rank, then each size or -1. */
 };
 
 /* A source opset, a range, a sample and an origin are each a name and some integers. */

@@ -52,7 +52,33 @@ typedef struct description {
   const char *name;
   int64_t kind;
   tn_string notes;
+  const tn_type *required;
 } description;
+
+static tn_error *read_required(tn_graph *graph, tn_string record, const tn_type **out) {
+  int64_t numbers[2 + TN_MAX_RANK] = {0};
+  int64_t count = 0;
+  for (tn_wire_field field; record.size;) {
+    TN_TRY(tn_wire_next(&record, &field));
+    if (field.number == TN_RECORD_REQUIRED && count < (int64_t)TN_COUNT_OF(numbers)) {
+      numbers[count++] = (int64_t)field.bits;
+    }
+  }
+  *out = NULL;
+  if (!count) {
+    return NULL;
+  }
+  int64_t dtype = numbers[0], rank = numbers[1];
+  TN_REQUIRE((!dtype || tn_dtype_is_valid(dtype)) && rank >= TN_UNKNOWN_RANK &&
+                 TN_MAX(rank, 0) == count - 2,
+             "a value is required to have no valid type");
+  tn_shape shape = tn_shape_unknown((int)rank);
+  for (int axis = 0; axis < rank; axis++) {
+    shape.dims[axis] = numbers[2 + axis] < 0 ? tn_dim_unknown() : tn_dim_of(numbers[2 + axis]);
+  }
+  *out = tn_type_tensor(&graph->arena, (tn_dtype)dtype, shape.rank, shape.dims);
+  return *out ? NULL : tn_out_of_memory();
+}
 
 static tn_error *describe(scope *self, const tn_source_value *source, description *out) {
   TN_REQUIRE(source, "an output is left out");
@@ -60,6 +86,7 @@ static tn_error *describe(scope *self, const tn_source_value *source, descriptio
   int64_t unnamed;
   TN_TRY(open_record(self->graph, source->notes, &record, &out->notes));
   TN_TRY(tn_wire_find_integer(record, TN_RECORD_UNNAMED, &unnamed));
+  TN_TRY(read_required(self->graph, record, &out->required));
   out->name = unnamed ? NULL : source->name;
   return tn_wire_find_integer(record, TN_RECORD_KIND, &out->kind);
 }
@@ -114,6 +141,7 @@ static tn_error *restore_leaf(scope *self, const tn_source_value *source) {
     TN_TRY(restore_constant(self, &about, tensor, value));
   }
   (*value)->notes = about.notes;
+  (*value)->required = about.required;
   return NULL;
 }
 
@@ -180,6 +208,7 @@ static tn_error *restore_operator(scope *self, const tn_source_node *source) {
   TN_TRY(tn_add_node(self->graph, &draft, &node));
   for (size_t port = 0; port < count; port++) {
     node->outputs[port].notes = outputs[port].notes;
+    node->outputs[port].required = outputs[port].required;
     self->values[source->outputs.items[port]->index] = &node->outputs[port];
   }
   return NULL;

@@ -4,20 +4,38 @@
 #include "passes/pass.h"
 #include "tenonrt/edit.h"
 
-enum { SPECIALIZE, DEAD_CODE, CONSTANT_FOLDING, SHAPE_FIXATION, SIMPLIFICATION, COMMON_SUBEXPRESSIONS, FUSION, BUILTIN_COUNT };
+enum {
+  SPECIALIZE,
+  DEAD_CODE,
+  CONSTANT_FOLDING,
+  SHAPE_FIXATION,
+  SIMPLIFICATION,
+  COMMON_SUBEXPRESSIONS,
+  FUSION,
+  BUILTIN_COUNT
+};
 
-/* Dead code goes early, so that it is neither folded nor a reader that keeps a fusion from happening. */
+/* Dead code goes early, so that it is neither folded nor a reader that keeps a fusion from
+ * happening. */
 static tn_transform builtins[BUILTIN_COUNT] = {
     [SPECIALIZE] = {.name = "specialize", .pass = tn_specialize},
-    [DEAD_CODE] = {.name = "dead_code_elimination", .pass = tn_eliminate_dead_code, .enters_bodies = true},
-    [CONSTANT_FOLDING] = {.name = "constant_folding", .pass = tn_fold_constants, .enters_bodies = true},
+    [DEAD_CODE] = {.name = "dead_code_elimination",
+                   .pass = tn_eliminate_dead_code,
+                   .enters_bodies = true},
+    [CONSTANT_FOLDING] = {.name = "constant_folding",
+                          .pass = tn_fold_constants,
+                          .enters_bodies = true},
     [SHAPE_FIXATION] = {.name = "shape_fixation", .pass = tn_fix_shapes, .enters_bodies = true},
     [SIMPLIFICATION] = {.name = "simplification", .pass = tn_simplify, .enters_bodies = true},
-    [COMMON_SUBEXPRESSIONS] = {.name = "common_subexpression_elimination", .pass = tn_eliminate_common_subexpressions, .enters_bodies = true},
+    [COMMON_SUBEXPRESSIONS] = {.name = "common_subexpression_elimination",
+                               .pass = tn_eliminate_common_subexpressions,
+                               .enters_bodies = true},
     [FUSION] = {.name = "fusion_driver", .pass = tn_fuse, .enters_bodies = true},
 };
 
-tn_transform *tn_builtin_transform(size_t index) { return index < BUILTIN_COUNT ? &builtins[index] : NULL; }
+tn_transform *tn_builtin_transform(size_t index) {
+  return index < BUILTIN_COUNT ? &builtins[index] : NULL;
+}
 
 tn_error *tn_transform_find(const char *name, tn_transform **out) {
   tn_label known = {""};
@@ -33,9 +51,9 @@ tn_error *tn_transform_find(const char *name, tn_transform **out) {
 
 static bool is_switched_off(const tn_transform *transform, const tn_optimize_options *choices) {
   return (transform == &builtins[SPECIALIZE] && !choices->specialize) ||
-         (transform == &builtins[CONSTANT_FOLDING] && choices->no_constant_folding) ||
-         (transform == &builtins[SHAPE_FIXATION] && choices->no_shape_fixation) ||
-         (transform == &builtins[FUSION] && choices->no_fusion);
+         (transform == &builtins[CONSTANT_FOLDING] && choices->skip_constant_folding) ||
+         (transform == &builtins[SHAPE_FIXATION] && choices->skip_shape_fixation) ||
+         (transform == &builtins[FUSION] && choices->skip_fusion);
 }
 
 bool tn_transform_is_default(const tn_transform *transform, const tn_optimize_options *options) {
@@ -50,9 +68,11 @@ tn_error *tn_check_transforms(const tn_optimize_options *options) {
     const tn_transform *transform = options->transforms[i];
     TN_REQUIRE(transform, "entry %zu of the list is NULL", i);
     TN_REQUIRE(!is_switched_off(transform, options),
-               "the list holds '%s', which the choices switch off; drop it or change the choice", transform->name);
-    TN_REQUIRE(transform != &builtins[CONSTANT_FOLDING] || has_folded || !has_fused,
-               "'fusion_driver' looks for constants, so it must follow 'constant_folding' in the list");
+               "the list holds '%s', which the choices switch off; drop it or change the choice",
+               transform->name);
+    TN_REQUIRE(
+        transform != &builtins[CONSTANT_FOLDING] || has_folded || !has_fused,
+        "'fusion_driver' looks for constants, so it must follow 'constant_folding' in the list");
     has_folded |= transform == &builtins[CONSTANT_FOLDING];
     has_fused |= transform == &builtins[FUSION];
   }
@@ -111,8 +131,12 @@ tn_error *tn_transform_new(const char *name, tn_transform_function *function, vo
     return function ? tn_out_of_memory() : tn_invalid("a transform needs a function");
   }
   *state = (user_function){function, user, destroy};
-  return tn_transform_adopt((tn_transform){.name = name, .kind = TN_TRANSFORM_FUNCTION, .pass = call_function,
-                                           .state = state, .destroy = release_function}, out);
+  return tn_transform_adopt((tn_transform){.name = name,
+                                           .kind = TN_TRANSFORM_FUNCTION,
+                                           .pass = call_function,
+                                           .state = state,
+                                           .destroy = release_function},
+                            out);
 }
 
 tn_transform *tn_transform_retain(tn_transform *transform) {
@@ -123,7 +147,8 @@ tn_transform *tn_transform_retain(tn_transform *transform) {
 }
 
 void tn_transform_release(tn_transform *transform) {
-  if (transform && transform->kind != TN_TRANSFORM_BUILTIN && tn_unreference(&transform->references)) {
+  if (transform && transform->kind != TN_TRANSFORM_BUILTIN &&
+      tn_unreference(&transform->references)) {
     transform->destroy(transform->state);
     tn_free(transform);
   }

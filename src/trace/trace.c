@@ -75,7 +75,8 @@ static tn_error *add_outputs(tn_graph *graph, const tn_recording *recording,
 }
 
 static tn_error *finish(tn_graph *graph, const tn_trace_options *options) {
-  tn_optimize_options choices = {sizeof choices, .no_shape_fixation = options->skip_shape_fixation};
+  tn_optimize_options choices = {sizeof choices,
+                                 .skip_shape_fixation = options->skip_shape_fixation};
   TN_TRY(options->skip_transforms ? NULL : tn_graph_optimize(graph, &choices, NULL));
   TN_TRY(options->place.kind == TN_DEVICE_CPU ? NULL : tn_graph_to(graph, options->place, false));
   tn_finalize_options baking = {sizeof baking, options->precision};

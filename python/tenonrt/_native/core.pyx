@@ -36,6 +36,7 @@ cdef extern from "tenonrt/tenonrt.h" nogil:
     const char *tn_error_message(const tn_error *error)
     int tn_error_errno(const tn_error *error)
     void *tn_error_payload(const tn_error *error)
+    tn_destructor *tn_error_destructor(const tn_error *error)
     const char *tn_code_name(tn_code code)
 
     const char *tn_version()
@@ -55,7 +56,7 @@ cdef extern from "tenonrt/tenonrt.h" nogil:
 
 cdef int raise_error(tn_error *error) except -1:
     try:
-        if tn_error_payload(error):
+        if tn_error_destructor(error) == <tn_destructor *>release_object:
             raise <object>tn_error_payload(error)
         message = tn_error_message(error).decode("utf-8", "backslashreplace")
         raise _exception_for(decode(tn_code_name(tn_error_code(error))), message, tn_error_errno(error))

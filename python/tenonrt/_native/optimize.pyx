@@ -11,7 +11,7 @@ import contextvars
 cdef extern from "tenonrt/optimize.h" nogil:
     ctypedef struct tn_optimize_options:
         size_t struct_size
-        flag no_constant_folding, no_shape_fixation, no_fusion, specialize
+        flag skip_constant_folding, skip_shape_fixation, skip_fusion, specialize
         tn_transform **transforms
         size_t transform_count, max_iterations
         flag limits_rewrites
@@ -93,9 +93,9 @@ cdef tn_optimize_options make_choices(object choices) except *:
     cdef tn_optimize_options options
     memset(&options, 0, sizeof(options))
     options.struct_size = sizeof(options)
-    options.no_constant_folding = not choices.constant_folding
-    options.no_shape_fixation = not choices.shape_fixation
-    options.no_fusion = not choices.fusion
+    options.skip_constant_folding = not choices.constant_folding
+    options.skip_shape_fixation = not choices.shape_fixation
+    options.skip_fusion = not choices.fusion
     options.specialize = bool(choices.specialize)
     return options
 

@@ -216,7 +216,7 @@ class CompiledFunction(Generic[P, R]):
         """One that decorates a function goes by its name, as that would. Any other starts anew."""
         named: object = getattr(inspect.getmodule(self._fn), self._name, None)
         if named is self:
-            return self._name
+            return str(self._name)
         return type(self), (self._fn, self._signature, self._options)
 
     def __repr__(self) -> str:
