@@ -39,8 +39,8 @@ typedef struct tn_walk_options {
   bool skip_shape_lane;
   tn_limit max_depth; /* In edges from the start. */
   tn_limit max_nodes; /* A walk that would list more is refused. */
-  tn_node_predicate
-      *stop_at; /* What it accepts is listed but not passed. The start is not asked. */
+  /* What it accepts is listed but not passed. The start is not asked. */
+  tn_node_predicate *stop_at;
   void *stop_at_user;
   tn_edge_predicate *edge_filter; /* Only the edges that it accepts are followed. */
   void *edge_filter_user;

@@ -32,7 +32,21 @@ tn_error *tn_build(tn_rewrite *rewrite, tn_op_code code, tn_value *const *inputs
   return NULL;
 }
 
+static bool is_among(const tn_value *value, tn_value_list values) {
+  for (size_t i = 0; i < values.count; i++) {
+    if (values.items[i] == value ||
+        (value->producer && values.items[i]->producer == value->producer)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 tn_error *tn_remove_unread(tn_value *value, tn_arena *scratch) {
+  return tn_remove_unread_except(value, (tn_value_list){0}, scratch);
+}
+
+tn_error *tn_remove_unread_except(tn_value *value, tn_value_list kept, tn_arena *scratch) {
   if (value && (value->removed || tn_value_is_read(value))) {
     return NULL;
   }
@@ -40,7 +54,8 @@ tn_error *tn_remove_unread(tn_value *value, tn_arena *scratch) {
   TN_TRY(TN_PUSH(scratch, &stack, value));
   while (stack.count) {
     value = stack.items[--stack.count];
-    if (!value || value->removed || value->kind == TN_VALUE_INPUT || tn_value_is_read(value)) {
+    if (!value || value->removed || value->kind == TN_VALUE_INPUT || tn_value_is_read(value) ||
+        is_among(value, kept)) {
       continue;
     }
     tn_node *node = value->producer;
@@ -181,7 +196,8 @@ static tn_error *take_turn(tn_rewriter *rewriter, const tn_rule *const *rules, s
         return refusal;
       }
       tn_observer *observer = rewriter->observer;
-      tn_error *error = observer ? observer->observe(observer, rules[i]->name, node->name, refusal) : NULL;
+      tn_error *error =
+          observer ? observer->observe(observer, rules[i]->name, node->name, refusal) : NULL;
       tn_error_release(refusal);
       TN_TRY(error);
     }
@@ -193,7 +209,8 @@ tn_error *tn_apply_rules(tn_rewriter *rewriter, const tn_rule *const *rules, siz
   tn_arena arena = {0};
   tn_node_list nodes = {0};
   tn_error *error = tn_sorted_nodes(rewriter->graph, &arena, &nodes);
-  for (size_t i = 0; !error && i < nodes.count && (!rewriter->observer || rewriter->observer->budget); i++) {
+  for (size_t i = 0;
+       !error && i < nodes.count && (!rewriter->observer || rewriter->observer->budget); i++) {
     error = tn_poll_interrupt();
     if (!error && !nodes.items[i]->removed) {
       error = take_turn(rewriter, rules, count, nodes.items[i]);

@@ -60,7 +60,8 @@ tn_error *tn_build(tn_rewrite *rewrite, tn_op_code code, tn_value *const *inputs
 /* Whoever wants to know what the rules do, and to limit it. */
 typedef struct tn_observer {
   /* After each attempt at a node; `refusal` is NULL if the rule applied. */
-  tn_error *(*observe)(struct tn_observer *observer, const char *rule, const char *node, const tn_error *refusal);
+  tn_error *(*observe)(struct tn_observer *observer, const char *rule, const char *node,
+                       const tn_error *refusal);
   size_t budget; /* How many more rewrites may be made. */
 } tn_observer;
 
@@ -86,5 +87,8 @@ tn_error *tn_apply_rules(tn_rewriter *rewriter, const tn_rule *const *rules, siz
 
 /* Removes the value's producer, or the constant, if nothing reads it; and so on upstream. */
 tn_error *tn_remove_unread(tn_value *value, tn_arena *scratch);
+
+/* Likewise, but it stops at the `kept` values and their producers. */
+tn_error *tn_remove_unread_except(tn_value *value, tn_value_list kept, tn_arena *scratch);
 
 #endif

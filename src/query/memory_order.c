@@ -30,8 +30,8 @@ typedef struct scheduler {
   size_t *reads;        /* Values, by their place in `sizes.bytes`, once for each reader. */
   holders *at_start, *holders; /* By value. */
   total *growth; /* By position: by how much the live bytes would rise if it ran now. */
-  uint32_t
-      *waiting; /* By position: in-edges from nodes that have not run; TN_NOWHERE once it has. */
+  /* By position: in-edges from nodes that have not run; TN_NOWHERE once it has. */
+  uint32_t *waiting;
   TN_VECTOR(candidate) heap;
   size_t clock;
 } scheduler;

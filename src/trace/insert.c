@@ -5,6 +5,7 @@
 
 #include "graph/access.h"
 #include "graph/edit.h"
+#include "graph/rewrite.h"
 
 tn_error *tn_insert_function(tn_graph *graph, tn_function *function, void *user,
                              tn_value_list inputs, tn_arena *arena, tn_value_list *results) {
@@ -16,40 +17,6 @@ tn_error *tn_insert_function(tn_graph *graph, tn_function *function, void *user,
                tn_show_data(live).text);
   }
   *results = recording.results;
-  return NULL;
-}
-
-static bool is_among(const tn_value *value, tn_value_list values) {
-  for (size_t i = 0; i < values.count; i++) {
-    if (values.items[i] == value ||
-        (value->producer && values.items[i]->producer == value->producer)) {
-      return true;
-    }
-  }
-  return false;
-}
-
-static tn_error *remove_unread(tn_value_list old, tn_value_list kept, tn_arena *arena) {
-  TN_VECTOR(tn_value *) stack = {0};
-  for (size_t i = 0; i < old.count; i++) {
-    TN_TRY(TN_PUSH(arena, &stack, old.items[i]));
-  }
-  while (stack.count) {
-    tn_value *value = stack.items[--stack.count];
-    if (!value || value->removed || value->kind == TN_VALUE_INPUT || tn_value_is_read(value) ||
-        is_among(value, kept)) {
-      continue;
-    }
-    tn_node *node = value->producer;
-    if (!node) {
-      TN_TRY(tn_remove_constant(value));
-    } else if (!tn_node_is_read(node)) {
-      for (size_t port = 0; port < node->input_count; port++) {
-        TN_TRY(TN_PUSH(arena, &stack, node->inputs[port].value));
-      }
-      TN_TRY(tn_remove_node(node));
-    }
-  }
   return NULL;
 }
 
@@ -65,15 +32,18 @@ static tn_error *check_order(tn_value_list old, size_t index, const tn_value *re
   return NULL;
 }
 
-tn_error *tn_replace_by_results(tn_graph *graph, tn_value_list old, tn_value_list results,
-                                tn_arena *arena) {
+static tn_error *replace_by_results(tn_graph *graph, tn_value_list old, tn_value_list results,
+                                    tn_arena *arena) {
   TN_REQUIRE(results.count == old.count, "the function has %zu results, for %zu values to replace",
              results.count, old.count);
   for (size_t i = 0; i < old.count; i++) {
     TN_TRY(check_order(old, i, results.items[i]));
     TN_TRY(tn_substitute(graph, old.items[i], results.items[i]));
   }
-  return remove_unread(old, results, arena);
+  for (size_t i = 0; i < old.count; i++) {
+    TN_TRY(tn_remove_unread_except(old.items[i], results, arena));
+  }
+  return NULL;
 }
 
 typedef struct request {
@@ -93,7 +63,7 @@ static tn_error *edit(tn_graph *graph, const request *wanted, tn_arena *arena, t
       tn_insert_function(graph, wanted->function, wanted->user, wanted->inputs, arena, &results);
   tn_graph_lock(graph);
   TN_TRY(error);
-  TN_TRY(wanted->old ? tn_replace_by_results(graph, *wanted->old, results, arena) : NULL);
+  TN_TRY(wanted->old ? replace_by_results(graph, *wanted->old, results, arena) : NULL);
   if (out) {
     tn_value **items = TN_NEW_ARRAY(tn_value *, results.count);
     TN_NEED(items);

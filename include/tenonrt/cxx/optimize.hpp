@@ -81,9 +81,9 @@ class COptimizeOptions : public Translated<tn_optimize_options> {
       transforms_.push_back(nullptr); /* So that an empty list is not NULL, the default one. */
       fields().transforms = transforms_.data();
     }
-    fields().no_constant_folding = !options.constant_folding;
-    fields().no_shape_fixation = !options.shape_fixation;
-    fields().no_fusion = !options.fusion;
+    fields().skip_constant_folding = !options.constant_folding;
+    fields().skip_shape_fixation = !options.shape_fixation;
+    fields().skip_fusion = !options.fusion;
     fields().specialize = options.specialize;
     fields().max_iterations = options.max_iterations;
     fields().limits_rewrites = options.max_rewrites.has_value();
