@@ -1,3 +1,4 @@
+/* Tracing channels back through Slice, Split and Concat. */
 #include "runtime/lower/channels.h"
 
 #include "graph/match.h"

@@ -1,3 +1,4 @@
+/* The rules that make channels-last operators of convolutions and pools. */
 #include "runtime/lower/convolution.h"
 
 #include "graph/match.h"
@@ -162,14 +163,20 @@ static tn_error *fuse(tn_rewrite *rewrite) {
   return tn_replace(rewrite, result, node->outputs);
 }
 
+/* It multiplies in float32, and a quarter of that is still more than AMX needs for bfloat16. */
+static bool allows_winograd(tn_target target) {
+  return target.precision == TN_PRECISION_HIGH ||
+         (target.precision == TN_PRECISION_BF16 && target.isa != TN_ISA_AMX);
+}
+
 static tn_error *use_winograd(tn_rewrite *rewrite) {
   const network *self = rewrite->user;
   tn_node *root = rewrite->root, *node;
   TN_REQUIRE(root->op == &tn_op_image_conv, "it is another operator");
   image_draft image = draft_of(root);
-  TN_REQUIRE(self->target.precision != TN_PRECISION_HIGHEST &&
-                 tn_suits_winograd(&image.parameters, root->outputs->type),
-             "the direct product is better");
+  TN_REQUIRE(
+      allows_winograd(self->target) && tn_suits_winograd(&image.parameters, root->outputs->type),
+      "the direct product is better");
   image.op = &tn_op_winograd_conv;
   image.inputs[TN_IMAGE_WINOGRAD_WEIGHTS] = image.inputs[TN_IMAGE_WEIGHTS];
   TN_TRY(build_image(rewrite, &image, &node));

@@ -1,3 +1,4 @@
+/* The direct convolution: its tables of offsets, and its blocks. */
 #include "ops/lowered/image/direct.h"
 
 /* The depth runs through a patch in the order in which it lies. */

@@ -1,3 +1,4 @@
+/* Planning and gathering patches. */
 #include "ops/lowered/image/patch.h"
 
 /* Pixels that start a multiple of this many floats apart compete for a few sets of the cache. */
