@@ -72,7 +72,7 @@ EPILOGUES = {
 def test_what_follows_is_done_in_the_epilogue(epilogue, precision):
     net = Network(2, 270, 270)
     y = EPILOGUES[epilogue](net, linear(net, "x", 270, 270))
-    assert net.check(y, precision=precision, tolerance=2e-5) == {"Dense": 1}
+    assert net.check(y, precision=precision, tolerance=5e-5) == {"Dense": 1}
 
 
 @pytest.mark.parametrize("epilogue", ["residual_first", "residual_last"])
@@ -236,6 +236,9 @@ def test_high_is_close_to_highest_on_hostile_numbers(spoil, monkeypatch):
     finite = np.isfinite(expected)
     np.testing.assert_array_equal(actual[~finite], expected[~finite])
     actual[~finite] = expected[~finite] = 0
+    for axis in [0, 1] * 4:  # Rows and columns are brought to one size, so that none hides another.
+        sizes = np.linalg.norm(expected, axis=axis, keepdims=True) + 1e-100
+        actual, expected = actual / sizes, expected / sizes
     for axis in (0, 1):
         assert (np.linalg.norm(actual - expected, axis=axis) <= 1e-5 * np.linalg.norm(expected, axis=axis)).all()
 

@@ -86,7 +86,7 @@ static tn_activation self_gated(const tn_node *gate, const tn_node *product, con
 }
 
 tn_error *tn_absorb_activation(tn_rewrite *rewrite, tn_value **value, tn_activation *out) {
-  const tn_use *use = (*value)->uses, *other = use ? use->next : NULL;
+  const tn_use *use = *value ? (*value)->uses : NULL, *other = use ? use->next : NULL;
   if (!use || (other && other->next) || (*value)->returned || (*value)->required) {
     return NULL;
   }

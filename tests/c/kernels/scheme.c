@@ -69,7 +69,7 @@ static void multiply(subject tested, const operands *o) {
 /* What the scheme is meant to multiply. */
 static double operand(subject tested, float x) {
   int exponent;
-  double fraction = frexp(x, &exponent);
+  double fraction = frexp((double)x, &exponent);
   return tested.scheme->narrow ? ldexp(rint(fraction * 256), exponent - 8) : x;
 }
 
