@@ -21,6 +21,15 @@ tn_error *tn_link(tn_use *use, tn_value *value) {
   return NULL;
 }
 
+/* A file must give each output's rank, and where inference cannot tell it only the source did. */
+static tn_error *keep_declared_rank(const tn_value *old, tn_value *new) {
+  if (old->declared && new->producer && !tn_has_rank(new->type) &&
+      old->declared->dtype == new->type->dtype && !(new->declared &&tn_has_rank(new->declared))) {
+    TN_WRITE(new->graph, new->declared, old->declared);
+  }
+  return NULL;
+}
+
 static tn_error *move_outputs(tn_value *old, tn_value *new, tn_retyping retyping) {
   tn_graph *graph = old->graph;
   for (size_t i = 0; old->returned && i < graph->outputs.count; i++) {
@@ -30,6 +39,7 @@ static tn_error *move_outputs(tn_value *old, tn_value *new, tn_retyping retyping
                  "the output '%s' would change from %s to %s", output->name,
                  tn_show_type(old->type).text, tn_show_type(new->type).text);
       TN_TRY(tn_reassign_name(graph, output->name, new));
+      TN_TRY(keep_declared_rank(old, new));
       TN_WRITE(graph, output->value, new);
       TN_WRITE(graph, old->returned, old->returned - 1);
       TN_WRITE(graph, new->returned, new->returned + 1);

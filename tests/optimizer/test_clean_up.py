@@ -165,3 +165,13 @@ def test_passes_work_inside_the_body_of_a_loop():
     graph = compiled(model([loop], outputs={"y": [2, 4]}, constants={"trips": np.int64(3)}))
     graph.optimize()
     assert op_types(graph.node("loop").attributes["body"]) == ["Add"]
+
+
+def test_an_output_keeps_the_rank_that_only_its_source_knew(tmp_path):
+    source = """<ir_version: 9, opset_import: ["": 18]>
+        g (float[n, m] x) => (float[?] y) { flat = Squeeze(x)  y = Identity(flat) }"""
+    graph = compiled(onnx.parser.parse_model(source))
+    graph.optimize()
+    assert op_types(graph) == ["Squeeze"] and graph.output_specs()[0].dims == [-1]
+    graph.save(tmp_path / "model.onnx")
+    onnx.checker.check_model(tmp_path / "model.onnx")
