@@ -149,3 +149,6 @@ TN_OPERATOR(LP_POOL, LpPool, lp_pool)
 /* Attention. */
 TN_OPERATOR(ATTENTION, Attention, attention)
 TN_OPERATOR(ROTARY_EMBEDDING, RotaryEmbedding, rotary_embedding)
+
+/* Windows that spread. */
+TN_OPERATOR(CONV_TRANSPOSE, ConvTranspose, conv_transpose)

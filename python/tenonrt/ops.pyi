@@ -137,6 +137,21 @@ def conv(
     pads: Sequence[int] | None = None,
 ) -> Tensor:
     """A convolution of [batch, channels, ...] with [filters, channels / group, ...]."""
+def conv_transpose(
+    x: Operand,
+    weight: Operand,
+    bias: Operand | None = None,
+    *,
+    group: int = 1,
+    output_padding: Sequence[int] | None = None,
+    output_shape: Sequence[int] | None = None,
+    kernel_shape: Sequence[int] | None = None,
+    auto_pad: Literal['NOTSET', 'SAME_UPPER', 'SAME_LOWER', 'VALID'] = 'NOTSET',
+    strides: Sequence[int] | None = None,
+    dilations: Sequence[int] | None = None,
+    pads: Sequence[int] | None = None,
+) -> Tensor:
+    """A transposed convolution, with weights of [channels, filters / group, ...]."""
 def cos(x: Operand) -> Tensor:
     """The cosine of each element."""
 def cosh(x: Operand) -> Tensor:

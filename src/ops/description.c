@@ -189,6 +189,9 @@ static const tn_description descriptions[] = {
     [TN_OP_CONV] =
         {"A convolution of [batch, channels, ...] with [filters, channels / group, ...].",
          {PEER("x"), PEER("weight"), PEER("bias")}},
+    [TN_OP_CONV_TRANSPOSE] =
+        {"A transposed convolution, with weights of [channels, filters / group, ...].",
+         {PEER("x"), PEER("weight"), PEER("bias")}},
     [TN_OP_MAX_POOL] = {"The greatest element of each window, and as a second output its position.",
                         {PEER("x")}},
     [TN_OP_AVERAGE_POOL] = {"The average of each window.", {PEER("x")}},
