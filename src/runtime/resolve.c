@@ -133,10 +133,13 @@ static tn_error *add_work(const tn_instruction *instruction, const tn_operand *c
                           tn_arena *scratch, tn_tally *tally) {
   size_t inputs = instruction->input_count, results = 0;
   tally->bytes += (double)instruction->packed_size;
-  for (size_t port = 0; port < inputs + instruction->output_count; port++) {
-    bool is_packed = port < inputs && instruction->packed && instruction->packed[port];
+  for (size_t port = 0; port < inputs; port++) {
+    bool is_packed = instruction->packed && instruction->packed[port];
     tally->bytes += operands[port] && !is_packed ? (double)operands[port]->size : 0;
-    results += port < inputs ? 0 : operands[port]->count;
+  }
+  for (size_t port = inputs; port < inputs + instruction->output_count; port++) {
+    tally->bytes += (double)operands[port]->size;
+    results += operands[port]->count;
   }
   tn_infer context;
   TN_TRY(describe(instruction, operands, scratch, &context));
