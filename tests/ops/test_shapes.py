@@ -125,3 +125,10 @@ def test_range_spans_all_of_int64():
 )
 def test_what_has_no_shape_is_refused(words, op_type, inputs, attributes):
     assert_refused(words, op_type, inputs, **attributes)
+
+
+@pytest.mark.parametrize("constants", [(), (1,)])
+def test_the_rest_of_an_empty_batch_is_that_of_any_other(constants):
+    inputs = [numbered(0, 4, 6), ints(0, 4, -1, 2)]
+    (result,) = run_operator("Reshape", inputs, constants=constants, allowzero=1)
+    assert result.shape == (0, 4, 3, 2)

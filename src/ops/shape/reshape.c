@@ -81,6 +81,27 @@ static tn_error *fill_rest(tn_shape *shape, int axis, tn_dim count) {
   return NULL;
 }
 
+static tn_dim product_without_zeros(const tn_dim *dims, int rank) {
+  tn_dim product = tn_dim_of(1);
+  for (int axis = 0; axis < rank; axis++) {
+    product = tn_dim_is(dims[axis], 0) ? product : tn_dim_multiply(product, dims[axis]);
+  }
+  return product;
+}
+
+/* ONNX leaves -1 open beside a size of 0, but PyTorch's dynamo exporter writes that for an empty
+ * batch. As in ONNX Runtime, it is then what it would be for a batch of 1. */
+static bool fill_rest_of_empty(tn_shape *shape, int axis, const tn_type *x) {
+  shape->dims[axis] = tn_dim_of(1);
+  if (!tn_dim_is(tn_type_count(x), 0) || !tn_dim_is(tn_dim_product(shape->dims, shape->rank), 0)) {
+    return false;
+  }
+  tn_dim count = product_without_zeros(x->dims, x->rank);
+  tn_dim others = product_without_zeros(shape->dims, shape->rank);
+  shape->dims[axis] = tn_dim_divide(count, others);
+  return !tn_dim_is_fixed(shape->dims[axis]) || is_multiple(count, others);
+}
+
 /* The one axis whose size is unknown while the others are proven positive, or -1. */
 static int find_implied(const tn_shape *shape) {
   int found = -1;
@@ -116,7 +137,8 @@ static tn_error *infer_reshape(tn_infer *context) {
   tn_dim count = tn_type_count(x);
   rest = rest >= 0 ? rest : find_implied(&shape);
   if (rest >= 0) {
-    TN_TRY(fill_rest(&shape, rest, count));
+    bool is_filled = allowzero && fill_rest_of_empty(&shape, rest, x);
+    TN_TRY(is_filled ? NULL : fill_rest(&shape, rest, count));
   } else if (shape.rank != TN_UNKNOWN_RANK) {
     tn_dim wanted;
     TN_TRY(multiply_sizes(&shape, &wanted));
