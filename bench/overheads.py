@@ -54,7 +54,8 @@ def report_start(path: Path, workload: Workload, threads: int, rounds: int) -> N
         starts = [[start_afresh(text, path, feeds.name, threads) for text in STARTS.values()] for _ in range(rounds)]
     times, peaks = np.median(starts, axis=0).T
     size = path.stat().st_size
-    print_row(f"{workload.model}: from opening to the first result", *(f"{ms:.0f} ms" for ms in times))
+    cells = [f"{ms:.0f} ms (at best {best:.0f})" for ms, best in zip(times, np.min(starts, axis=0)[:, 0], strict=True)]
+    print_row(f"{workload.model}: from opening to the first result", *cells)
     print_row(f"{workload.model}: peak memory", *(f"{x / 1e6:.0f} MB, {x / size:.2f}x the file" for x in peaks))
 
 
