@@ -187,8 +187,8 @@ tn_error *tn_infer_operator(tn_infer *context) {
   return context->op->infer ? context->op->infer(context) : NULL;
 }
 
-tn_error *tn_blame_operator(tn_error *error, const char *op_type, const char *name,
-                            const tn_type *const *inputs, size_t input_count) {
+tn_error *(tn_blame_operator)(tn_error *error, const char *op_type, const char *name,
+                              const tn_type *const *inputs, size_t input_count) {
   enum { MOST_SHOWN = 8 };
   tn_text types = {0};
   for (size_t port = 0; port < TN_MIN(input_count, MOST_SHOWN); port++) {

@@ -87,4 +87,8 @@ tn_error *tn_infer_operator(tn_infer *context);
 TN_NEVER_NULL tn_error *tn_blame_operator(tn_error *error, const char *op_type, const char *name,
                                           const tn_type *const *inputs, size_t input_count);
 
+#ifdef __clang_analyzer__
+#define tn_blame_operator(...) tn_never_null(tn_blame_operator(__VA_ARGS__))
+#endif
+
 #endif

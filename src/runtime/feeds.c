@@ -13,12 +13,8 @@ typedef struct offer {
   const tn_input_shape *shapes;
 } offer;
 
-static tn_input_shape shape_at(const offer *given, size_t input) {
-  if (given->shapes) {
-    return given->shapes[input];
-  }
-  const tn_data *feed = given->feeds[input];
-  return feed ? (tn_input_shape){NULL, feed->rank, feed->dims} : (tn_input_shape){0};
+static int64_t size_at(const offer *given, size_t input, int axis) {
+  return given->shapes ? given->shapes[input].dims[axis] : given->feeds[input]->dims[axis];
 }
 
 static tn_label show_inputs(const tn_graph *graph) {
@@ -63,12 +59,12 @@ static tn_error *check_named_axis(const offer *given, size_t input, int axis) {
   const tn_graph *graph = given->graph;
   const tn_value *value = graph->inputs.items[input];
   tn_dim dim = value->type->dims[axis];
-  int64_t size = shape_at(given, input).dims[axis];
+  int64_t size = size_at(given, input, axis);
   for (size_t other = 0; other <= input; other++) {
     const tn_value *earlier = graph->inputs.items[other];
     for (int at = 0; at < (other == input ? axis : earlier->type->rank); at++) {
       if (tn_dim_equal(earlier->type->dims[at], dim)) {
-        int64_t first = shape_at(given, other).dims[at];
+        int64_t first = size_at(given, other, at);
         TN_REQUIRE(size == first,
                    "the dim '%s' is %" PRId64 " in input '%s' but %" PRId64 " in input '%s'",
                    tn_dim_symbol(dim), first, earlier->name, size, value->name);

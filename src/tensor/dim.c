@@ -116,7 +116,7 @@ static int64_t common_factor(const tn_polynomial *polynomial, int64_t start) {
       rest = remainder;
     }
   }
-  return factor <= INT64_MAX ? (int64_t)factor : 1;
+  return factor >= 1 && factor <= INT64_MAX ? (int64_t)factor : 1;
 }
 
 static void shrink(tn_polynomial *polynomial, int64_t factor) {
