@@ -10,6 +10,7 @@ help:
 	@echo "make plot       draw docs/performance.svg from the last make bench"
 	@echo "make accuracy   compare with ONNX Runtime's answers      [MODELS=folder ONLY=names]"
 	@echo "make roundtrip  cut, save and merge the benchmark models [MODELS=folder ONLY=names]"
+	@echo "make bench-optimizer   count operators beside onnxslim   [MODELS=folder ONLY=names]"
 	@echo "make clean      remove build/ and .venv/"
 
 PYTHON ?= python3

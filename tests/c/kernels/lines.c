@@ -33,16 +33,19 @@ static void free_twins(twins pair) {
   guarded_free(pair.wide, pair.count * sizeof(double));
 }
 
-static void assert_close(double got, double wanted) {
+/* A result that is the difference of terms near 1 is no more exact than they are. */
+static const double EXACT = 1e-12, CANCELS = 5e-7;
+
+static void assert_close(double got, double wanted, double slack) {
   if (got != wanted && !(isnan(got) && isnan(wanted)) &&
-      !(isfinite(wanted) && fabs(got - wanted) <= 1e-5 * fabs(wanted) + 1e-12)) {
+      !(isfinite(wanted) && fabs(got - wanted) <= 1e-5 * fabs(wanted) + slack)) {
     fail_msg("got %.9g, not %.9g", got, wanted);
   }
 }
 
-static void compare_and_free(twins pair) {
+static void compare_and_free(twins pair, double slack) {
   for (size_t i = 0; i < pair.count; i++) {
-    assert_close(pair.narrow[i], pair.wide[i]);
+    assert_close(pair.narrow[i], pair.wide[i], slack);
   }
   free_twins(pair);
 }
@@ -74,7 +77,7 @@ static void check_reductions(tn_isa isa, twins x, tn_lines lines) {
     twins results = make_twins(lines.width);
     narrow->fold(fold, results.narrow, x.narrow, lines);
     wide->fold(fold, results.wide, x.wide, lines);
-    compare_and_free(results);
+    compare_and_free(results, fold == TN_FOLD_LOG_SUM_EXP ? CANCELS : EXACT);
   }
   for (int flags = 0; flags < 4; flags++) {
     size_t size = lines.width * sizeof(int64_t);
@@ -88,7 +91,7 @@ static void check_reductions(tn_isa isa, twins x, tn_lines lines) {
     twins sums = make_twins(x.count);
     narrow->scan((tn_scan){flags & 1, flags & 2}, sums.narrow, x.narrow, lines);
     wide->scan((tn_scan){flags & 1, flags & 2}, sums.wide, x.wide, lines);
-    compare_and_free(sums);
+    compare_and_free(sums, EXACT);
   }
 }
 
@@ -99,12 +102,12 @@ static void check_normalizations(tn_isa isa, twins x, tn_lines lines) {
     twins y = make_twins(x.count);
     narrow->softmax(flag, y.narrow, x.narrow, lines);
     wide->softmax(flag, y.wide, x.wide, lines);
-    compare_and_free(y);
+    compare_and_free(y, EXACT);
 
     tn_moments got = narrow->moments(x.narrow, x.count, flag),
                wanted = wide->moments(x.wide, x.count, flag);
-    assert_close(got.mean, wanted.mean);
-    assert_close(got.variance, wanted.variance);
+    assert_close(got.mean, wanted.mean, EXACT);
+    assert_close(got.variance, wanted.variance, EXACT);
   }
   for (int lists = 0; lists <= 2; lists++) {
     twins y = make_twins(x.count), scales = make_twins(x.count), biases = make_twins(x.count);
@@ -114,7 +117,7 @@ static void check_normalizations(tn_isa isa, twins x, tn_lines lines) {
     wide->affine(
         y.wide, x.wide, x.count,
         &(tn_affine){0.25, 2, 3, lists > 0 ? scales.wide : NULL, lists > 1 ? biases.wide : NULL});
-    compare_and_free(y);
+    compare_and_free(y, EXACT);
     free_twins(scales);
     free_twins(biases);
   }

@@ -11,10 +11,20 @@ static size_t suite_count;
 
 void register_kernel_suite(kernel_suite *suite) { suites[suite_count++] = suite; }
 
-tn_isa available_isa(tn_isa isa) {
-  while (isa < TN_ISA_COUNT && !tn_cpu_has(isa)) {
+static uint64_t random_state = 1, state_of_first_isa;
+
+tn_isa first_isa(void) {
+  state_of_first_isa = random_state;
+  return TN_ISA_PORTABLE;
+}
+
+/* A set that is off by default is tested only where TENONRT_ISA turns it on. */
+tn_isa next_isa(tn_isa isa) {
+  do {
     isa++;
-  }
+  } while (isa < TN_ISA_COUNT &&
+           (!tn_cpu_has(isa) || (isa == TN_ISA_AMX && isa != tn_active_isa())));
+  random_state = state_of_first_isa + (isa == TN_ISA_COUNT ? 0x9E3779B97F4A7C15U : 0);
   return isa;
 }
 
@@ -34,9 +44,8 @@ void guarded_free(void *memory, size_t size) {
 }
 
 uint32_t random_bits(void) {
-  static uint64_t state = 1;
-  state = state * 6364136223846793005U + 1442695040888963407U;
-  return (uint32_t)(state >> 32);
+  random_state = random_state * 6364136223846793005U + 1442695040888963407U;
+  return (uint32_t)(random_state >> 32);
 }
 
 float random_between(float low, float high) {

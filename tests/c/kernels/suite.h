@@ -16,11 +16,13 @@ void register_kernel_suite(kernel_suite *suite);
   }                                                                  \
   static int run_##family##_tests(void)
 
-/* The first set from `isa` on that this CPU has, or TN_ISA_COUNT. */
-tn_isa available_isa(tn_isa isa);
+/* The next set that this CPU has, or TN_ISA_COUNT. Every set draws the same random numbers, so what
+ * a test meets does not depend on which others the machine has. */
+tn_isa first_isa(void);
+tn_isa next_isa(tn_isa isa);
 
 #define FOR_EACH_ISA(isa) \
-  for (tn_isa isa = TN_ISA_PORTABLE; (isa) < TN_ISA_COUNT; (isa) = available_isa((isa) + 1))
+  for (tn_isa isa = first_isa(); (isa) < TN_ISA_COUNT; (isa) = next_isa(isa))
 
 /* Memory that ends where an unmapped page begins, so that even a masked or assembly access past it
  * faults. It is filled with a NaN pattern. */
