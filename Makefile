@@ -126,7 +126,7 @@ lint-python: .venv/with-dev
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
-	$(BIN)/stubtest tenonrt --allowlist python/stubtest-allowlist.txt
+	$(BIN)/stubtest tenonrt --mypy-config-file pyproject.toml --allowlist python/stubtest-allowlist.txt
 
 format: .venv/with-dev
 	@$(INSTALL) clang-format

@@ -13,7 +13,7 @@ typedef enum tn_code {
   TN_RESOURCE_EXHAUSTED,  /* Out of memory, or past a documented limit. */
   TN_IO_FAILED,           /* The system refused a file operation; see tn_error_errno. */
   TN_CALLBACK_FAILED,     /* For errors that callbacks make; see tn_error_payload. */
-  TN_INTERRUPTED, /* Likewise, but it ends even a call that outlives failing callbacks. */
+  TN_INTERRUPTED,         /* Likewise, but it ends even a call that outlives failing callbacks. */
 } tn_code;
 
 typedef struct tn_error tn_error;

@@ -5,12 +5,14 @@
 static tn_error *inline_branch(tn_rewrite *rewrite) {
   tn_node *node = rewrite->root;
   const tn_dim *condition = tn_node_read(node, 0)->type->contents;
-  TN_REQUIRE(condition && tn_dim_is(tn_type_count(tn_node_read(node, 0)->type), 1) && tn_dim_is_fixed(*condition),
+  TN_REQUIRE(condition && tn_dim_is(tn_type_count(tn_node_read(node, 0)->type), 1) &&
+                 tn_dim_is_fixed(*condition),
              "its condition is not known");
   const char *taken = condition->constant ? "then_branch" : "else_branch";
   const tn_graph *branch = tn_find_attribute(node->attributes, node->attribute_count, taken)->graph;
-  TN_REQUIRE(branch->inputs.count == node->capture_count && branch->outputs.count == node->output_count,
-             "its branch does not fit it");
+  TN_REQUIRE(
+      branch->inputs.count == node->capture_count && branch->outputs.count == node->output_count,
+      "its branch does not fit it");
   tn_copy copy;
   TN_TRY(tn_copy_begin(&copy, rewrite->scratch, branch, rewrite->graph));
   for (size_t i = 0; i < branch->inputs.count; i++) {

@@ -3,14 +3,15 @@
 #include "passes/pass.h"
 
 static bool is_view(const tn_node *node) {
-  return node && (node->code == TN_OP_RESHAPE || node->code == TN_OP_FLATTEN || node->code == TN_OP_SQUEEZE ||
-                  node->code == TN_OP_UNSQUEEZE);
+  return node && (node->code == TN_OP_RESHAPE || node->code == TN_OP_FLATTEN ||
+                  node->code == TN_OP_SQUEEZE || node->code == TN_OP_UNSQUEEZE);
 }
 
 static tn_error *merge_views(tn_rewrite *rewrite) {
   tn_node *second = rewrite->root, *first = tn_node_read(second, 0)->producer;
   TN_REQUIRE(is_view(first), "its input is not reshaped");
-  TN_REQUIRE(!tn_node_read(second, 1) || tn_constant_of(tn_node_read(second, 1)), "its shape is computed");
+  TN_REQUIRE(!tn_node_read(second, 1) || tn_constant_of(tn_node_read(second, 1)),
+             "its shape is computed");
   tn_value *source = tn_node_read(first, 0), *result = source;
   if (!tn_same_shape(source, second->outputs)) {
     TN_TRY(tn_absorb(rewrite, first));
@@ -20,14 +21,16 @@ static tn_error *merge_views(tn_rewrite *rewrite) {
 }
 
 const tn_rule tn_reshape_chain_rule = {
-    "reshape_chain", TN_ROOTS(TN_OP_RESHAPE, TN_OP_FLATTEN, TN_OP_SQUEEZE, TN_OP_UNSQUEEZE), merge_views};
+    "reshape_chain", TN_ROOTS(TN_OP_RESHAPE, TN_OP_FLATTEN, TN_OP_SQUEEZE, TN_OP_UNSQUEEZE),
+    merge_views};
 
 /* Without a Transpose, the axis stays. */
 static int64_t source_axis(const tn_node *transpose, int64_t axis, int rank) {
   if (!transpose) {
     return axis;
   }
-  const tn_attribute *perm = tn_find_attribute(transpose->attributes, transpose->attribute_count, "perm");
+  const tn_attribute *perm =
+      tn_find_attribute(transpose->attributes, transpose->attribute_count, "perm");
   int64_t source = perm ? perm->integers.items[axis] : rank - 1 - axis;
   return source < 0 ? source + rank : source;
 }
@@ -46,14 +49,17 @@ static tn_error *merge_transposes(tn_rewrite *rewrite) {
   if (moves) {
     TN_REQUIRE(first, "its input is not transposed");
     TN_TRY(tn_build(rewrite, TN_OP_TRANSPOSE, TN_VALUES(result),
-                    TN_ATTRIBUTES({"perm", TN_ATTRIBUTE_INTS, .integers = {perm, (size_t)rank}}), &result));
+                    TN_ATTRIBUTES({"perm", TN_ATTRIBUTE_INTS, .integers = {perm, (size_t)rank}}),
+                    &result));
   }
   return tn_replace(rewrite, second->outputs, result);
 }
 
-const tn_rule tn_transpose_chain_rule = {"transpose_chain", TN_ROOTS(TN_OP_TRANSPOSE), merge_transposes};
+const tn_rule tn_transpose_chain_rule = {"transpose_chain", TN_ROOTS(TN_OP_TRANSPOSE),
+                                         merge_transposes};
 
-/* Whether a cast keeps every value, and within a kind of number, so that later casts treat it alike. */
+/* Whether a cast keeps every value, and within a kind of number, so that later casts treat it
+ * alike. */
 static bool widens(tn_dtype from, tn_dtype to) {
   bool is_wider = tn_dtype_bits(to) > tn_dtype_bits(from);
   return (from == TN_BOOL && tn_dtype_in(to, TN_NUMBERS)) ||
@@ -71,12 +77,14 @@ static tn_error *merge_casts(tn_rewrite *rewrite) {
   TN_REQUIRE(merges || second->code == TN_OP_CAST_LIKE, "its input is not cast without loss");
   tn_value *result = tn_node_read(merges ? first : second, 0);
   if (result->type->dtype != to) {
-    TN_TRY(tn_build(rewrite, TN_OP_CAST, TN_VALUES(result), TN_ATTRIBUTES({"to", TN_ATTRIBUTE_INT, .integer = to}), &result));
+    TN_TRY(tn_build(rewrite, TN_OP_CAST, TN_VALUES(result),
+                    TN_ATTRIBUTES({"to", TN_ATTRIBUTE_INT, .integer = to}), &result));
   }
   return tn_replace(rewrite, second->outputs, result);
 }
 
-const tn_rule tn_cast_chain_rule = {"cast_chain", TN_ROOTS(TN_OP_CAST, TN_OP_CAST_LIKE), merge_casts};
+const tn_rule tn_cast_chain_rule = {"cast_chain", TN_ROOTS(TN_OP_CAST, TN_OP_CAST_LIKE),
+                                    merge_casts};
 
 enum { STARTS, ENDS, AXES, STEPS, PARTS };
 
@@ -89,20 +97,24 @@ typedef struct slicing {
 static tn_error *read_slicing(const tn_node *slice, slicing *out) {
   int rank = tn_node_read(slice, 0)->type->rank;
   out->count = tn_type_count(tn_node_read(slice, 1)->type).constant;
-  TN_REQUIRE(rank == slice->outputs->type->rank && out->count <= rank, "the rank at '%s' is unknown", slice->name);
+  TN_REQUIRE(rank == slice->outputs->type->rank && out->count <= rank,
+             "the rank at '%s' is unknown", slice->name);
   for (int part = 0; part < PARTS; part++) {
     const tn_value *list = tn_node_read(slice, 1 + (size_t)part);
     const tn_tensor *tensor = tn_constant_of(list);
     TN_REQUIRE(!list || tensor, "the bounds of '%s' are computed", slice->name);
     for (int64_t i = 0; i < out->count; i++) {
-      int64_t item = tensor ? tn_read_integer(tensor->dtype, tensor->data, (size_t)i) : part == AXES ? i : 1;
+      int64_t item = tensor         ? tn_read_integer(tensor->dtype, tensor->data, (size_t)i)
+                     : part == AXES ? i
+                                    : 1;
       out->lists[part][i] = part == AXES && item < 0 ? item + rank : item;
     }
   }
   return NULL;
 }
 
-/* The place in the source of an index of the first slice's result, or INT64_MAX if that is beyond all. */
+/* The place in the source of an index of the first slice's result, or INT64_MAX if that is beyond
+ * all. */
 static int64_t index_in_source(const slicing *first, int64_t at, int64_t index) {
   size_t offset = tn_size_multiply((size_t)index, (size_t)first->lists[STEPS][at]);
   size_t place = tn_size_add((size_t)first->lists[STARTS][at], offset);
@@ -110,8 +122,8 @@ static int64_t index_in_source(const slicing *first, int64_t at, int64_t index) 
 }
 
 static bool runs_forward(const slicing *slice, int64_t at) {
-  return slice->lists[STARTS][at] >= 0 && slice->lists[ENDS][at] >= 0 && slice->lists[STEPS][at] > 0 &&
-         slice->lists[STEPS][at] <= INT32_MAX;
+  return slice->lists[STARTS][at] >= 0 && slice->lists[ENDS][at] >= 0 &&
+         slice->lists[STEPS][at] > 0 && slice->lists[STEPS][at] <= INT32_MAX;
 }
 
 static tn_error *compose_axis(slicing *both, const slicing *second, int64_t i) {
@@ -124,7 +136,8 @@ static tn_error *compose_axis(slicing *both, const slicing *second, int64_t i) {
     merged[part] = second->lists[part][i];
   }
   if (at < both->count) {
-    TN_REQUIRE(runs_forward(both, at) && runs_forward(second, i), "both cut one axis, and one counts from its end");
+    TN_REQUIRE(runs_forward(both, at) && runs_forward(second, i),
+               "both cut one axis, and one counts from its end");
     int64_t end = index_in_source(both, at, merged[ENDS]);
     merged[STARTS] = index_in_source(both, at, merged[STARTS]);
     merged[ENDS] = TN_MIN(end, both->lists[ENDS][at]);
@@ -148,7 +161,8 @@ static tn_error *merge_slices(tn_rewrite *rewrite) {
   }
   tn_value *inputs[1 + PARTS] = {tn_node_read(first, 0)}, *result;
   for (int part = 0; part < PARTS; part++) {
-    TN_TRY(tn_add_literal(rewrite->graph, TN_INT64, 1, &both.count, both.lists[part], &inputs[1 + part]));
+    TN_TRY(tn_add_literal(rewrite->graph, TN_INT64, 1, &both.count, both.lists[part],
+                          &inputs[1 + part]));
   }
   TN_TRY(tn_absorb(rewrite, first));
   TN_TRY(tn_build(rewrite, TN_OP_SLICE, inputs, TN_COUNT_OF(inputs), NULL, 0, &result));

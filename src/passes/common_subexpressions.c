@@ -38,7 +38,8 @@ static tn_error *enter(const tn_rewrite *rewrite, const key *self, tn_entry **ou
   return *out ? NULL : tn_out_of_memory();
 }
 
-/* Bytes are compared, so 0 and -0 stay apart. Constants that begin alike are numbered in their keys. */
+/* Bytes are compared, so 0 and -0 stay apart. Constants that begin alike are numbered in their
+ * keys. */
 static tn_error *find_equal_constant(tn_rewrite *rewrite, tn_value *value, tn_value **out) {
   enum { MOST_ALIKE = 8 };
   key bytes = {rewrite->scratch};
@@ -49,7 +50,8 @@ static tn_error *find_equal_constant(tn_rewrite *rewrite, tn_value *value, tn_va
     tn_entry *entry;
     TN_TRY(append(&bytes, NULL, 0));
     TN_TRY(enter(rewrite, &bytes, &entry));
-    tn_value *first = entry->value = entry->value && !((tn_value *)entry->value)->removed ? entry->value : value;
+    tn_value *first = entry->value =
+        entry->value && !((tn_value *)entry->value)->removed ? entry->value : value;
     const tn_tensor *a = first->tensor, *b = value->tensor;
     *out = a->data == b->data || !memcmp(a->data, b->data, a->size) ? first : NULL;
     tn_tensor_evict(a);
@@ -92,7 +94,8 @@ static tn_error *append_attribute(key *self, const tn_attribute *attribute) {
 }
 
 static bool commutes(tn_op_code code) {
-  return code == TN_OP_ADD || code == TN_OP_MUL || code == TN_OP_AND || code == TN_OP_OR || code == TN_OP_EQUAL;
+  return code == TN_OP_ADD || code == TN_OP_MUL || code == TN_OP_AND || code == TN_OP_OR ||
+         code == TN_OP_EQUAL;
 }
 
 static tn_error *describe(key *self, const tn_node *node) {
@@ -119,7 +122,8 @@ static tn_error *share_operator(tn_rewrite *rewrite) {
   tn_entry *entry;
   TN_TRY(describe(&bytes, node));
   TN_TRY(enter(rewrite, &bytes, &entry));
-  tn_node *first = entry->value = entry->value && !((tn_node *)entry->value)->removed ? entry->value : node;
+  tn_node *first = entry->value =
+      entry->value && !((tn_node *)entry->value)->removed ? entry->value : node;
   TN_REQUIRE(first != node, "no earlier operator does the same");
   for (size_t port = 0; port < node->output_count; port++) {
     TN_TRY(tn_replace(rewrite, &node->outputs[port], &first->outputs[port]));
@@ -128,7 +132,8 @@ static tn_error *share_operator(tn_rewrite *rewrite) {
 }
 
 tn_error *tn_eliminate_common_subexpressions(tn_rewriter *rewriter, const tn_transform *transform) {
-  static const tn_rule rules[] = {{"equal_constants", NULL, share_constants}, {"equal_operators", NULL, share_operator}};
+  static const tn_rule rules[] = {{"equal_constants", NULL, share_constants},
+                                  {"equal_operators", NULL, share_operator}};
   tn_error *error = NULL;
   for (size_t i = 0; !error && i < TN_COUNT_OF(rules); i++) {
     firsts seen = {0};

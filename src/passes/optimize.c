@@ -43,8 +43,8 @@ static tn_error *note(driver *self, const char *rule, bool applied, const char *
   return TN_PUSH(self->arena, &self->verdicts, found);
 }
 
-static tn_error *observe(tn_observer *observer, const char *rule,
-                         const char *node, const tn_error *refusal) {
+static tn_error *observe(tn_observer *observer, const char *rule, const char *node,
+                         const tn_error *refusal) {
   driver *self = (driver *)observer;
   if (!refusal) {
     self->current->rewrites++;
@@ -52,7 +52,8 @@ static tn_error *observe(tn_observer *observer, const char *rule,
     tn_label_append(&self->last_rewrite, *node ? "%s at '%s'" : "%s", rule, node);
   }
   if (self->watched && !strcmp(node, self->watched)) {
-    return note(self, rule, !refusal, refusal ? tn_arena_string(self->arena, tn_error_message(refusal)) : "applied");
+    return note(self, rule, !refusal,
+                refusal ? tn_arena_string(self->arena, tn_error_message(refusal)) : "applied");
   }
   return NULL;
 }
@@ -60,7 +61,8 @@ static tn_error *observe(tn_observer *observer, const char *rule,
 /* What goes wrong in a user's transform is that transform's failure, and not the optimizer's. */
 static tn_error *retire(driver *self, tn_error *error) {
   tn_transform_report *row = self->current;
-  if (!error || row->transform->kind == TN_TRANSFORM_BUILTIN || tn_error_code(error) == TN_INTERRUPTED) {
+  if (!error || row->transform->kind == TN_TRANSFORM_BUILTIN ||
+      tn_error_code(error) == TN_INTERRUPTED) {
     return error;
   }
   row->error = tn_arena_string(self->arena, tn_error_message(error));
@@ -75,8 +77,9 @@ static tn_error *take_turn(driver *self, tn_transform_report *row) {
   self->current = row;
   tn_rewriter rewriter = {graph, .observer = &self->observer};
   tn_transaction transaction = TN_LOCKED(graph, tn_transaction_begin(graph));
-  tn_error *error = row->transform->kind == TN_TRANSFORM_BUILTIN ? TN_IN_IEEE_MODE(tn_run_pass(&rewriter, row->transform))
-                                                                 : tn_run_pass(&rewriter, row->transform);
+  tn_error *error = row->transform->kind == TN_TRANSFORM_BUILTIN
+                        ? TN_IN_IEEE_MODE(tn_run_pass(&rewriter, row->transform))
+                        : tn_run_pass(&rewriter, row->transform);
   tn_rewriter_release(&rewriter);
   row->still_firing = !error && graph->log.count != transaction.mark;
   row->applications += row->still_firing;
@@ -120,14 +123,16 @@ static tn_error *list_rows(driver *self) {
     TN_VECTOR(tn_transform *) defaults = {0};
     for (size_t i = 0; tn_builtin_transform(i); i++) {
       tn_transform *builtin = tn_builtin_transform(i);
-      TN_TRY(tn_transform_is_default(builtin, options) ? TN_PUSH(self->arena, &defaults, builtin) : NULL);
+      TN_TRY(tn_transform_is_default(builtin, options) ? TN_PUSH(self->arena, &defaults, builtin)
+                                                       : NULL);
     }
     options->transforms = defaults.items;
     options->transform_count = defaults.count;
   }
   TN_TRY(tn_check_transforms(options));
   size_t count = options->transform_count;
-  const tn_transform_report **pointers = TN_ARENA_ARRAY(self->arena, const tn_transform_report *, count);
+  const tn_transform_report **pointers =
+      TN_ARENA_ARRAY(self->arena, const tn_transform_report *, count);
   self->rows = TN_ARENA_ARRAY(self->arena, tn_transform_report, count);
   TN_NEED(pointers && self->rows);
   for (size_t i = 0; i < count; i++) {
@@ -144,7 +149,8 @@ static tn_error *drive(driver *self, const tn_optimize_options *given) {
   tn_graph *graph = self->graph;
   self->options.struct_size = sizeof self->options;
   TN_TRY(tn_read_options(&self->options, sizeof self->options, given));
-  self->observer = (tn_observer){observe, self->options.limits_rewrites ? self->options.max_rewrites : SIZE_MAX};
+  self->observer =
+      (tn_observer){observe, self->options.limits_rewrites ? self->options.max_rewrites : SIZE_MAX};
   TN_TRY(list_rows(self));
   TN_TRY(tn_graph_enter(graph, TN_ACCESS_EXCLUSIVE));
   tn_transaction transaction = TN_LOCKED(graph, tn_transaction_begin(graph));
@@ -160,10 +166,12 @@ static tn_error *drive(driver *self, const tn_optimize_options *given) {
   return error;
 }
 
-tn_error *tn_graph_optimize(tn_graph *graph, const tn_optimize_options *options, tn_optimize_report **out) {
+tn_error *tn_graph_optimize(tn_graph *graph, const tn_optimize_options *options,
+                            tn_optimize_report **out) {
   owned_report *owner = TN_NEW(owned_report);
   TN_NEED(owner);
-  tn_error *error = drive(&(driver){.graph = graph, .report = &owner->report, .arena = &owner->arena}, options);
+  tn_error *error =
+      drive(&(driver){.graph = graph, .report = &owner->report, .arena = &owner->arena}, options);
   if (error || !out) {
     tn_optimize_report_release(&owner->report);
   } else {
@@ -180,8 +188,9 @@ void tn_optimize_report_release(tn_optimize_report *report) {
 }
 
 static tn_error *write_verdicts(const driver *self, char **out) {
-  TN_REQUIRE(self->verdicts.count || TN_LOCKED(self->graph, tn_lookup_node(self->graph, self->watched)),
-             "the graph has no node '%s'", self->watched);
+  TN_REQUIRE(
+      self->verdicts.count || TN_LOCKED(self->graph, tn_lookup_node(self->graph, self->watched)),
+      "the graph has no node '%s'", self->watched);
   tn_text text = {0};
   tn_text_append(&text, "%s", self->verdicts.count ? "" : "no rule was tried at this node");
   for (size_t i = 0; i < self->verdicts.count; i++) {
@@ -198,10 +207,12 @@ static tn_error *write_verdicts(const driver *self, char **out) {
   return NULL;
 }
 
-tn_error *tn_graph_explain(tn_graph *graph, const char *node, const tn_optimize_options *options, char **out) {
+tn_error *tn_graph_explain(tn_graph *graph, const char *node, const tn_optimize_options *options,
+                           char **out) {
   TN_REQUIRE(node, "explain: the name of a node is needed");
   tn_arena arena = {0};
-  driver self = {.graph = graph, .report = &(tn_optimize_report){0}, .arena = &arena, .watched = node};
+  driver self = {
+      .graph = graph, .report = &(tn_optimize_report){0}, .arena = &arena, .watched = node};
   tn_error *error = drive(&self, options);
   error = error ? error : write_verdicts(&self, out);
   tn_arena_release(&arena);

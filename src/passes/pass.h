@@ -5,8 +5,8 @@
 #include "graph/rewrite.h"
 #include "tenonrt/optimize.h"
 
-/* Works on `rewriter->graph`, inside the driver's transaction. It holds the graph's lock only while it
- * writes. */
+/* Works on `rewriter->graph`, inside the driver's transaction. It holds the graph's lock only while
+ * it writes. */
 typedef tn_error *tn_pass(tn_rewriter *rewriter, const tn_transform *transform);
 
 struct tn_transform {
@@ -19,8 +19,8 @@ struct tn_transform {
   tn_destructor *destroy;
 };
 
-/* A transform of a user's, named after a copy of `draft.name`. It takes over the state, also when it
- * fails. */
+/* A transform of a user's, named after a copy of `draft.name`. It takes over the state, also when
+ * it fails. */
 tn_error *tn_transform_adopt(tn_transform draft, tn_transform **out);
 
 /* Refuses a list that the choices in the options forbid, or that is in a wrong order. */
@@ -34,11 +34,12 @@ tn_pass tn_specialize, tn_eliminate_dead_code, tn_fold_constants, tn_fix_shapes,
 
 /* The rules of tn_simplify, by file. */
 extern const tn_rule tn_no_op_rule, tn_neutral_operand_rule, tn_involution_rule;
-extern const tn_rule tn_reshape_chain_rule, tn_transpose_chain_rule, tn_cast_chain_rule, tn_slice_chain_rule;
+extern const tn_rule tn_reshape_chain_rule, tn_transpose_chain_rule, tn_cast_chain_rule,
+    tn_slice_chain_rule;
 extern const tn_rule tn_known_branch_rule;
 
-/* A Reshape of `source` to the shape of the root's result, by a constant. Passes over a shape that no
- * constant gives at every size. */
+/* A Reshape of `source` to the shape of the root's result, by a constant. Passes over a shape that
+ * no constant gives at every size. */
 tn_error *tn_build_constant_reshape(tn_rewrite *rewrite, tn_value *source, tn_value **out);
 
 #endif

@@ -1,8 +1,8 @@
 /* Shape arithmetic, through what inference knows of the contents of small tensors.
  *
- * What is known in numbers becomes a constant, and so does the target of a Reshape wherever 0 and -1 can
- * say it. What is known in symbols is computed once, from the first value that has those dims, so that
- * the values in between are no longer read for their shapes and can be fused away. */
+ * What is known in numbers becomes a constant, and so does the target of a Reshape wherever 0 and
+ * -1 can say it. What is known in symbols is computed once, from the first value that has those
+ * dims, so that the values in between are no longer read for their shapes and can be fused away. */
 #include <string.h>
 
 #include "graph/match.h"
@@ -20,7 +20,8 @@ typedef struct firsts {
   tn_table by_dim, by_shape, by_contents;
 } firsts;
 
-static tn_error *remember(firsts *seen, tn_table *table, const void *key, size_t size, holder first) {
+static tn_error *remember(firsts *seen, tn_table *table, const void *key, size_t size,
+                          holder first) {
   tn_entry *entry = tn_table_enter(table, &seen->arena, key, size);
   TN_NEED(entry);
   if (!entry->value || ((holder *)entry->value)->value->removed) {
@@ -39,13 +40,17 @@ static tn_error *remember_dims(firsts *seen, tn_value *value) {
   const tn_type *type = value->type;
   for (int axis = 0; axis < type->rank; axis++) {
     if (!tn_dim_is_fixed(type->dims[axis])) {
-      TN_TRY(remember(seen, &seen->by_dim, &type->dims[axis], sizeof(tn_dim), (holder){value, axis}));
+      TN_TRY(
+          remember(seen, &seen->by_dim, &type->dims[axis], sizeof(tn_dim), (holder){value, axis}));
     }
   }
-  return type->rank > 0 ? remember(seen, &seen->by_shape, type->dims, (size_t)type->rank * sizeof(tn_dim), (holder){value}) : NULL;
+  return type->rank > 0 ? remember(seen, &seen->by_shape, type->dims,
+                                   (size_t)type->rank * sizeof(tn_dim), (holder){value})
+                        : NULL;
 }
 
-static tn_error *build_constant(tn_rewrite *rewrite, const tn_type *type, size_t count, tn_value **out) {
+static tn_error *build_constant(tn_rewrite *rewrite, const tn_type *type, size_t count,
+                                tn_value **out) {
   int64_t dims[TN_MAX_RANK], numbers[TN_MAX_CONTENTS], converted[TN_MAX_CONTENTS];
   for (int axis = 0; axis < type->rank; axis++) {
     dims[axis] = type->dims[axis].constant;
@@ -65,10 +70,12 @@ static bool measures(const tn_value *value, const tn_value *source) {
 }
 
 /* A Shape of the first value that has these dims. */
-static tn_error *build_measurement(tn_rewrite *rewrite, const tn_value *value, size_t count, tn_value **out) {
+static tn_error *build_measurement(tn_rewrite *rewrite, const tn_value *value, size_t count,
+                                   tn_value **out) {
   const firsts *seen = rewrite->user;
   const tn_type *type = value->type;
-  const holder *first = recall(count == 1 ? &seen->by_dim : &seen->by_shape, type->contents, count * sizeof(tn_dim));
+  const holder *first =
+      recall(count == 1 ? &seen->by_dim : &seen->by_shape, type->contents, count * sizeof(tn_dim));
   TN_REQUIRE(first && type->dtype == TN_INT64 && type->rank <= 1 && !measures(value, first->value),
              "no earlier value has these dims");
   if (count > 1) {
@@ -76,7 +83,8 @@ static tn_error *build_measurement(tn_rewrite *rewrite, const tn_value *value, s
   }
   TN_TRY(tn_build(rewrite, TN_OP_SHAPE, TN_VALUES(first->value),
                   TN_ATTRIBUTES({"start", TN_ATTRIBUTE_INT, .integer = first->axis},
-                                {"end", TN_ATTRIBUTE_INT, .integer = first->axis + 1}), out));
+                                {"end", TN_ATTRIBUTE_INT, .integer = first->axis + 1}),
+                  out));
   return type->rank ? NULL : tn_build(rewrite, TN_OP_SQUEEZE, TN_VALUES(*out), NULL, 0, out);
 }
 
@@ -84,7 +92,8 @@ static tn_error *build_measurement(tn_rewrite *rewrite, const tn_value *value, s
 static tn_error *find_symbolic(tn_rewrite *rewrite, tn_value *value, size_t count, tn_value **out) {
   firsts *seen = rewrite->user;
   const tn_type *type = value->type;
-  tn_dim key[1 + TN_MAX_RANK + TN_MAX_CONTENTS] = {tn_dim_of((int64_t)type->dtype * 64 + type->rank)};
+  tn_dim key[1 + TN_MAX_RANK + TN_MAX_CONTENTS] = {
+      tn_dim_of((int64_t)type->dtype * 64 + type->rank)};
   memcpy(key + 1, type->dims, (size_t)type->rank * sizeof(tn_dim));
   memcpy(key + 1 + type->rank, type->contents, count * sizeof(tn_dim));
   size_t size = (1 + (size_t)type->rank + count) * sizeof(tn_dim);

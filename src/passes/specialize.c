@@ -30,7 +30,8 @@ static const tn_type *specialized(const tn_value *input, tn_arena *arena) {
   for (int axis = 0; axis < shape.rank; axis++) {
     shape.dims[axis] = sampled(input->graph, shape.dims[axis]);
   }
-  return shape.rank > 0 ? tn_type_tensor(arena, input->type->dtype, shape.rank, shape.dims) : input->type;
+  return shape.rank > 0 ? tn_type_tensor(arena, input->type->dtype, shape.rank, shape.dims)
+                        : input->type;
 }
 
 static tn_error *specialize(tn_graph *graph, tn_arena *arena) {

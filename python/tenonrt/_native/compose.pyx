@@ -1,5 +1,6 @@
 """Making graphs from graphs."""
 
+cimport cython
 from libc.string cimport memset
 
 from tenonrt._native.c cimport *
@@ -128,6 +129,7 @@ cdef tuple take_split(GraphHandle source, tn_split *split):
         tn_split_release(split)
 
 
+@cython.internal
 cdef class Partition(Callback):
     cdef bytes answer  # Keeps the last name alive.
 

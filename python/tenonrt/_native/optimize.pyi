@@ -1,10 +1,13 @@
 from collections.abc import Callable
 from typing import Any
 
+from typing_extensions import disjoint_base
+
 from tenonrt._native.core import Handle
 from tenonrt._native.graph import GraphHandle
 from tenonrt.graph._transform import DefaultsOptions
 
+@disjoint_base
 class TransformHandle(Handle): ...
 
 def builtins() -> list[TransformHandle]: ...

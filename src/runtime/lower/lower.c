@@ -17,7 +17,8 @@ static tn_error *fold_constants(tn_rewriter *rewriter) {
 
 /* In order. */
 static tn_lowering *const steps[] = {
-    tn_lower_transposed_products, fold_constants,
+    tn_lower_transposed_products,
+    fold_constants,
 
     /* Convolutional networks. */
     tn_lower_convolutions,
