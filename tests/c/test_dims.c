@@ -59,7 +59,7 @@ static void what_cannot_be_kept_is_unknown(void **state) {
 }
 
 static void broadcasting_keeps_the_more_telling_dim(void **state) {
-  tn_dim result, again;
+  tn_dim result = {0}, again = {0};
   assert_true(tn_dim_broadcast(a, tn_dim_of(1), &result) && tn_dim_equal(result, a));
   assert_true(tn_dim_broadcast(a, tn_dim_of(5), &result) && tn_dim_is(result, 5));
   assert_true(tn_dim_broadcast(tn_dim_min(a, tn_dim_of(512)), a, &result) &&
