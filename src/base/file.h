@@ -7,7 +7,6 @@
 #include "base/memory.h"
 
 typedef struct tn_mapping {
-  tn_references references;
   const uint8_t *data;
   size_t size;
   int descriptor;
@@ -17,8 +16,7 @@ typedef struct tn_mapping {
 
 /* Maps a regular file, read-only, following symbolic links. */
 tn_error *tn_mapping_open(const char *path, tn_mapping **out);
-tn_mapping *tn_mapping_retain(tn_mapping *mapping);
-void tn_mapping_release(tn_mapping *mapping);
+void tn_mapping_close(tn_mapping *mapping);
 
 /* Refuses, with TN_FAILED_PRECONDITION, a file that was written since it was opened. One that was
  * renamed over or deleted is still whole. Call it before reading, as a truncated mapping faults. */

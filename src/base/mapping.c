@@ -31,24 +31,18 @@ tn_error *tn_mapping_open(const char *path, tn_mapping **out) {
   size_t path_size = strlen(path) + 1;
   tn_mapping *mapping = tn_allocate(sizeof(tn_mapping) + path_size);
   TN_NEED(mapping);
-  mapping->references = 1;
   memcpy(mapping->path, path, path_size);
   tn_error *error = map(mapping);
   if (error) {
-    tn_mapping_release(mapping);
+    tn_mapping_close(mapping);
     return error;
   }
   *out = mapping;
   return NULL;
 }
 
-tn_mapping *tn_mapping_retain(tn_mapping *mapping) {
-  tn_reference(&mapping->references);
-  return mapping;
-}
-
-void tn_mapping_release(tn_mapping *mapping) {
-  if (!mapping || !tn_unreference(&mapping->references)) {
+void tn_mapping_close(tn_mapping *mapping) {
+  if (!mapping) {
     return;
   }
   if (mapping->size) {

@@ -73,15 +73,6 @@ tn_error *tn_copy_value(tn_copy *copy, const tn_value *value, tn_value **out) {
   return NULL;
 }
 
-tn_error *tn_copy_constants(tn_copy *copy, const tn_graph *source) {
-  for (size_t i = 0; i < source->constants.count; i++) {
-    tn_value *made;
-    const tn_value *value = source->constants.items[i];
-    TN_TRY(value->removed ? NULL : tn_copy_value(copy, value, &made));
-  }
-  return NULL;
-}
-
 static tn_error *copy_sample(const tn_value *input, const tn_value *made) {
   const tn_about *about = &input->graph->about;
   tn_graph *target = made->graph;

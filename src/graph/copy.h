@@ -23,9 +23,6 @@ tn_value *tn_copy_of(const tn_copy *copy, const tn_value *value);
  * any other value must be there. NULL gives NULL. */
 tn_error *tn_copy_value(tn_copy *copy, const tn_value *value, tn_value **out);
 
-/* Every value of the source that has no producer, read or not, in order. */
-tn_error *tn_copy_constants(tn_copy *copy, const tn_graph *source);
-
 /* Makes an input that stands for a value: with the value's spec, or with `spec` if that is given.
  * The default and the sample shape of an input come along. A taken name is refused. */
 tn_error *tn_copy_as_input(tn_copy *copy, const tn_value *value, const char *name,

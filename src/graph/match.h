@@ -9,11 +9,6 @@ static inline tn_node *tn_made_by(const tn_value *value, tn_op_code code) {
   return value && value->producer && value->producer->code == code ? value->producer : NULL;
 }
 
-/* Likewise for an operator that may be private. */
-static inline tn_node *tn_made_by_op(const tn_value *value, const tn_op *op) {
-  return value && value->producer && value->producer->op == op ? value->producer : NULL;
-}
-
 /* The node that reads the value, if nothing else does, no output returns it, the run does not check
  * it, and it is read once. */
 static inline tn_node *tn_sole_reader(const tn_value *value) {

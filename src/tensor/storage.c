@@ -30,7 +30,7 @@ tn_error *tn_storage_new(const tn_backend *backend, size_t size, tn_storage **ou
   return tn_storage_adopt(data, size, data, tn_free, out);
 }
 
-static void unmap(void *mapping) { tn_mapping_release(mapping); }
+static void unmap(void *mapping) { tn_mapping_close(mapping); }
 
 tn_error *tn_storage_map(const char *path, tn_storage **out) {
   tn_mapping *mapping;
